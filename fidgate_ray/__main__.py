@@ -1,0 +1,3 @@
+from fidgate_ray.faces.cli.app import main
+
+main()

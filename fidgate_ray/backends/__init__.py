@@ -1,0 +1,1 @@
+"""Where evaluations happen: Ray actors or this process."""

@@ -1,0 +1,1 @@
+"""The one loop that joins a plan, a backend and a store."""

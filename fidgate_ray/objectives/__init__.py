@@ -1,0 +1,1 @@
+"""Calling the user's objective, one evaluation at a time."""

@@ -1,0 +1,1 @@
+"""Who is evaluated how far. No I/O and no clock."""

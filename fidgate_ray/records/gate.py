@@ -1,0 +1,54 @@
+"""The calibration's verdict."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from fidgate_ray.records.ladder import Ladder
+
+Verdict = Literal["open", "closed", "flat", "too_few", "off"]
+_MEASURES = ("rho", "low", "high")
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Which rungs rank configurations as the full evaluation does. Lists hold one entry a rung."""
+
+    verdict: Verdict
+    rung: int  # The first rung that passed; the full rung if none below it did.
+    rho: list[float]  # NaN where undefined or not measured.
+    low: list[float]
+    high: list[float]
+    passed: list[bool]
+    threshold: float
+    multiplier: float  # The cost of reaching `rung`, in units of rung 1.
+    examined: int = 0  # Trials with a lower id are the calibration.
+    size: int = 0  # How many of them finished.
+
+    @classmethod
+    def off(cls, ladder: Ladder, threshold: float, *, prune: bool) -> "Gate":
+        """No calibration: either every rung may prune, or none."""
+        unknown = [math.nan] * ladder.rungs
+        rung = 1 if prune else ladder.rungs
+        passed = [prune] * ladder.rungs
+        multiplier = ladder.cost_to(rung) / ladder.cost_to(1)
+        return cls("off", rung, unknown, unknown, unknown, passed, threshold, multiplier)
+
+    @property
+    def pruning_rungs(self) -> list[int]:
+        return [rung for rung in range(self.rung, len(self.passed)) if self.passed[rung - 1]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """For JSON, which has null and no NaN."""
+        facts = asdict(self)
+        for name in _MEASURES:
+            facts[name] = [None if math.isnan(value) else value for value in facts[name]]
+        return facts
+
+    @classmethod
+    def from_dict(cls, facts: dict[str, Any]) -> "Gate":
+        measures = {
+            name: [math.nan if value is None else value for value in facts[name]]
+            for name in _MEASURES
+        }
+        return cls(**(facts | measures))

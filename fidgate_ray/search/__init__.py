@@ -1,0 +1,1 @@
+"""Spaces, and the searchers that propose points in them."""

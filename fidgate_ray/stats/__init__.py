@@ -1,0 +1,1 @@
+"""Statistics over score matrices, as pure functions."""

@@ -1,0 +1,27 @@
+"""Spearman's rho between each rung and the full one."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+Matrix = NDArray[np.floating[Any]]
+
+
+def rho_by_rung(curves: Matrix) -> Matrix:
+    """For curves of shape (..., configurations, rungs). NaN where a rung is constant."""
+    ranks = rankdata(curves, axis=-2)
+    ranks -= ranks.mean(axis=-2, keepdims=True)
+    spread = (ranks**2).sum(axis=-2)
+    with np.errstate(invalid="ignore"):
+        rho: Matrix = (ranks * ranks[..., -1:]).sum(axis=-2) / np.sqrt(spread * spread[..., -1:])
+    return np.clip(rho, -1, 1)
+
+
+def rho_interval(rho: Matrix, size: int, z: float = 1.96) -> tuple[Matrix, Matrix]:
+    """Fisher's interval with the variance of Bonett and Wright."""
+    with np.errstate(divide="ignore"):
+        centre = np.arctanh(rho)
+    half = z * np.sqrt((1 + rho**2 / 2) / max(size - 3, 1e-9))
+    return np.tanh(centre - half), np.tanh(centre + half)
