@@ -59,6 +59,9 @@ class Runner:
                 break
         return touched
 
+    def drop_unstarted(self) -> None:
+        self.queue = deque([self._under_way] if self._under_way else [])
+
     def put_down(self) -> None:
         """Leave the trial under way, running its generator's `finally` block."""
         trial, generator = self._under_way, self._generator

@@ -39,6 +39,20 @@ class Plan:
         self._stored_gate = gate
         self._grow(gate.examined if gate else first_look(settings))
 
+    @property
+    def searches(self) -> bool:
+        return self._searcher is not None
+
+    def has_work(self) -> bool:
+        if self._policy:
+            self._policy.supply(1)
+        return bool(self.roster.away)
+
+    def demand(self) -> int:
+        """The most workers that the rest of the run could keep busy."""
+        roster = self.roster
+        return len(roster.away) + (roster.budget - roster.enrolled) * self.searches
+
     def take(self, wanted: int) -> list[Trial]:
         """Up to `wanted` trials for the workers."""
         waiting = self.roster.waiting

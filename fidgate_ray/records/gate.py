@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from fidgate_ray.records.ladder import Ladder
 
-Verdict = Literal["open", "closed", "flat", "too_few", "off"]
+Verdict = Literal["open", "closed", "flat", "too_few", "off", "pending"]
 _MEASURES = ("rho", "low", "high")
 
 

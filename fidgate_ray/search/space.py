@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fidgate_ray.records.errors import UsageError
-from fidgate_ray.records.labels import label
+from fidgate_ray.records.labels import Opaque, label
 from fidgate_ray.records.seeding import globals_preserved, seed_globals
 from fidgate_ray.records.template import (
     Constant,
@@ -64,6 +64,10 @@ class Space:
     def describe(self) -> dict[str, str]:
         """A line of text for each parameter, to name what a resume changed."""
         return dict(self._describe(self._labelled, ""))
+
+    def objects(self) -> list[Any]:
+        """What a description shows only in part: objects, and `sample_from` functions."""
+        return [*_objects(self.template), *(axis.function for axis in self.derived.values())]
 
     def draw(self, rng: Rng, count: int) -> list[Point]:
         columns = [
@@ -160,6 +164,13 @@ def _children(node: Node) -> Sequence[Node]:
     if isinstance(node, Fields):
         return [item for _, item in node.items]
     return node.items if isinstance(node, Series) else ()
+
+
+def _objects(node: Node) -> Iterator[Any]:
+    if isinstance(node, Constant) and isinstance(label(node.value), Opaque):
+        yield node.value
+    for child in node.options if isinstance(node, Pick) else _children(node):
+        yield from _objects(child)
 
 
 def _conditions(

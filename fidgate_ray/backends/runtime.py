@@ -1,0 +1,54 @@
+"""Finds a Ray to run on, and starts a private one if there is none."""
+
+import logging
+import os
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants
+from ray._private.node import Node
+
+from fidgate_ray.records.errors import ClusterError
+
+_PRIVATE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Every listener binds to 127.0.0.1.
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+_embedded_job: str | None = None
+
+
+def is_embedded() -> bool:
+    return ray.is_initialized() and ray.get_runtime_context().get_worker_id() == _embedded_job
+
+
+def connect() -> None:
+    """A Ray that is started here stays up for later studies, and ends with this process."""
+    if ray.is_initialized():
+        return
+    if address := os.environ.get("RAY_ADDRESS"):
+        try:
+            ray.init(logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            raise ClusterError(
+                f"Cannot join the Ray cluster at RAY_ADDRESS={address}: "
+                f"{str(error).splitlines()[0]} Unset RAY_ADDRESS to run on this machine."
+            ) from error
+    else:
+        _start_embedded()
+
+
+def _start_embedded() -> None:
+    global _embedded_job
+    # Ray reads these two at import, which may have happened before ours.
+    constants = {"ENABLE_RAY_CLUSTER": False, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
+    vars(ray_constants).update(constants)
+    # Without a dashboard, that server only gathers usage stats, and asks cloud metadata
+    # addresses who hosts it even when they are off.
+    with patch.dict(os.environ, _PRIVATE), patch.object(Node, "start_api_server"):
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+        )
+    _embedded_job = ray.get_runtime_context().get_worker_id()
