@@ -91,7 +91,9 @@ class Loop:
     def _is_hopeless(self) -> bool:
         # Failures come back sooner than successes, so only an unbroken run from the start counts.
         crashing = self._backend.deaths >= _MANY_DEATHS
-        return self._failed_ids.issuperset(range(_HOPELESS_CRASHES if crashing else _HOPELESS_FAILURES))
+        return self._failed_ids.issuperset(
+            range(_HOPELESS_CRASHES if crashing else _HOPELESS_FAILURES)
+        )
 
     def _phase(self) -> Phase:
         if not self._backend.workers:
@@ -123,7 +125,9 @@ class Loop:
                 left = min(left, (total - done) * (now - since) / (done - done_then))
         best = roster.leader and self._sign * roster.leader.curve[-1]
         seconds_left = max(0.0, left) if left < math.inf else None
-        return Progress(phase, dict(roster.counts), total, best, seconds_left, self._backend.workers)
+        return Progress(
+            phase, dict(roster.counts), total, best, seconds_left, self._backend.workers
+        )
 
 
 @contextmanager

@@ -46,9 +46,13 @@ def resumed_start(request: Request, size: float, earlier: Snapshot) -> Start:
     """Options that are left out keep their stored values."""
     facts = earlier.facts
     stored, given = Settings(**facts["settings"]), checked_options(request.options)
-    changed = [n for n, value in given.items() if n != "num_samples" and value != facts["settings"][n]]
+    changed = [
+        n for n, value in given.items() if n != "num_samples" and value != facts["settings"][n]
+    ]
     if locked := [name for name in changed if facts["searched"] or name == "seed"]:
-        differences = [f"{name} was {facts['settings'][name]!r}, now {given[name]!r}" for name in locked]
+        differences = [
+            f"{name} was {facts['settings'][name]!r}, now {given[name]!r}" for name in locked
+        ]
         raise UsageError(
             f"Cannot resume: {'; '.join(differences)}. Leave {' and '.join(locked)} out, or use "
             "a new run_dir. The run is untouched."

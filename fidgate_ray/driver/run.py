@@ -38,6 +38,8 @@ def run(
         if earlier:
             check_same_study(earlier, problem.facts(), digests, request)
             start = resumed_start(request, problem.space.size, earlier)
+            if _is_done(earlier, start):
+                return Result(earlier, store.name, partial(_config, problem, start.settings.seed))
         else:
             start = fresh_start(request, problem.space.size)
         plan = _plan(problem, request, start, earlier)
@@ -57,6 +59,11 @@ def run(
             if digests and isinstance(workers, int):
                 _forget_what_the_run_changed(store, digests, problem)
         return Result(store.snapshot(), store.name, partial(_config, problem, start.settings.seed))
+
+
+def _is_done(earlier: Snapshot, start: Start) -> bool:
+    facts = earlier.facts
+    return bool(facts["progress"]["state"] == "finished" and facts["budgets"] == start.budgets)
 
 
 def _plan(problem: Problem, request: Request, start: Start, earlier: Snapshot | None) -> Plan:

@@ -75,9 +75,11 @@ def _parts(value: Any) -> Any:
         case pd.Series():
             return [value.index, value.array]
         case pd.Index() | pd.api.extensions.ExtensionArray():
-            return [pd.util.hash_pandas_object(pd.Series(value), index=False).to_numpy()] if (
-                value.dtype != object
-            ) else list(value)
+            return (
+                [pd.util.hash_pandas_object(pd.Series(value), index=False).to_numpy()]
+                if (value.dtype != object)
+                else list(value)
+            )
         case np.ndarray():
             return value.tolist()
         case CodeType():

@@ -33,9 +33,7 @@ class Objective:
     seeded: bool = True
 
 
-def climb(
-    folds: Any, steps: Any, fidelities: Any, costs: Any
-) -> tuple[Ladder, Sequence[Any]]:
+def climb(folds: Any, steps: Any, fidelities: Any, costs: Any) -> tuple[Ladder, Sequence[Any]]:
     """The ladder and its items, from whichever of a Study's three keywords was given."""
     offered: dict[Kind, Any] = {"folds": folds, "steps": steps, "fidelities": fidelities}
     given = [kind for kind, value in offered.items() if value is not None]

@@ -20,7 +20,11 @@ def seed_globals(seed: int) -> None:
 def globals_preserved() -> Iterator[None]:
     """Seeding inside this block leaves the caller's own random streams as they were."""
     torch = sys.modules.get("torch")
-    python, numpy, tensors = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    python, numpy, tensors = (
+        random.getstate(),
+        np.random.get_state(),
+        torch and torch.get_rng_state(),
+    )
     try:
         yield
     finally:

@@ -1,7 +1,7 @@
 """The keywords of a search, checked before any work."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
@@ -76,9 +76,9 @@ class Settings:
                 )
 
 
-def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
+def checked_options(given: Mapping[str, Any], also: Iterable[str] = ()) -> dict[str, Any]:
     """The options that were given a value, each checked on its own."""
-    known = [each.name for each in fields(Settings)]
+    known = [each.name for each in fields(Settings)] + list(also)
     for name in given:
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)

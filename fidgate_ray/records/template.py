@@ -100,4 +100,4 @@ def flatten(config: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def config_seed(labelled_config: Any, run_seed: int) -> int:
     """Depends on the configuration alone, so it scores the same under any policy or search."""
-    return zlib.crc32(repr((run_seed, labelled_config)).encode())
+    return zlib.crc32(repr((run_seed, labelled_config)).encode()) >> 1

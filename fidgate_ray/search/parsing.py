@@ -52,7 +52,9 @@ def _node(value: Any, name: str, axes: list[Axis], *, literal: bool) -> Node:
         items = [_node(item, f"{name}/{i}", axes, literal=True) for i, item in enumerate(value)]
         return Series(tuple(items), type(value) is tuple)
     if literal:
-        return Constant(value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value)
+        return Constant(
+            value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+        )
     if isinstance(value, set):
         raise UsageError(f"{name} is a set, which has no order to seed. Make it a list.")
     if isinstance(value, list) or (isinstance(value, np.ndarray | pd.Index) and value.ndim == 1):

@@ -38,8 +38,12 @@ def seeded_points(space: Space, seed: int, *, repeats: bool) -> Iterator[Point]:
 
 def _chunks(space: Space, rng: Rng) -> Iterator[list[Point]]:
     """`grid_search` axes are dealt like cards: every cell comes up before any comes up again."""
-    grid = {i: len(a.options) for i, a in space.free.items() if isinstance(a, ChoiceAxis) and a.is_grid}
-    cells = _dealt(list(grid.values()), rng) if 1 < math.prod(grid.values()) <= MAX_SAMPLES else None
+    grid = {
+        i: len(a.options) for i, a in space.free.items() if isinstance(a, ChoiceAxis) and a.is_grid
+    }
+    cells = (
+        _dealt(list(grid.values()), rng) if 1 < math.prod(grid.values()) <= MAX_SAMPLES else None
+    )
     while True:
         points = space.draw(rng, _CHUNK)
         if cells:
@@ -55,7 +59,9 @@ def _dealt(shape: Sequence[int], rng: Rng) -> Iterator[list[int]]:
     while True:
         order = rng.permutation(math.prod(shape))
         for start in range(0, len(order), _CHUNK):
-            yield from np.column_stack(np.unravel_index(order[start : start + _CHUNK], shape)).tolist()
+            yield from np.column_stack(
+                np.unravel_index(order[start : start + _CHUNK], shape)
+            ).tolist()
 
 
 class InOrder(Searcher):

@@ -108,7 +108,9 @@ class Space:
     def every_point(self) -> Iterator[Point]:
         """Each combination of a finite space, once."""
         if not self._conditions:
-            listed = [self.free[i].values if i in self.free else [None] for i in range(len(self.axes))]
+            listed = [
+                self.free[i].values if i in self.free else [None] for i in range(len(self.axes))
+            ]
             yield from itertools.product(*listed)  # type: ignore[arg-type]
             return
         for entries in self._assignments(self.template):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ray import tune
 from ray.tune.search import Searcher as RaySearcher
-from ray.tune.utils import flatten_dict, unflatten_dict
+from ray.tune.utils.util import flatten_dict, unflatten_dict
 
 from fidgate_ray.records.errors import UsageError
 from fidgate_ray.records.labels import PLAIN

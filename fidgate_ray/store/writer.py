@@ -15,6 +15,8 @@ from fidgate_ray.store.mirror import Mirror, is_remote, without_secrets
 from fidgate_ray.store.rows import to_row
 from fidgate_ray.store.snapshot import Snapshot, write
 
+_LOCK = "driver.lock"
+
 
 class Store:
     """Nothing on disk changes before `begin`. Without a `run_dir`, the run stays in memory."""
@@ -30,8 +32,10 @@ class Store:
     def __enter__(self) -> "Store":
         if self.name:
             with self._explained(), ExitStack() as cleanup:
-                self._folder.mkdir(parents=True, exist_ok=True)
-                cleanup.enter_context(FileLock(self._folder / "driver.lock", timeout=0))
+                if not self._folder.exists():
+                    self._folder.mkdir(parents=True, exist_ok=True)
+                    cleanup.callback(self._remove_if_unused)
+                cleanup.enter_context(FileLock(self._folder / _LOCK, timeout=0))
                 if self._mirror:
                     self._mirror.pull()
                 self._cleanup = cleanup.pop_all()
@@ -71,10 +75,18 @@ class Store:
         self._connection.backup(copy)
         return Snapshot(copy)
 
+    def _remove_if_unused(self) -> None:
+        if not self._file.exists():
+            with suppress(OSError):
+                (self._folder / _LOCK).unlink(missing_ok=True)
+                self._folder.rmdir()
+
     def _close(self) -> None:
         # One plain file can be copied, and read on a read-only disk. A reader may prevent it.
         with suppress(sqlite3.Error):
-            self._connection.executescript("PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE")
+            self._connection.executescript(
+                "PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE"
+            )
         self._connection.close()
 
     @contextmanager

@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Evidence: ...
+
+
+def gather(*a):
+    return Evidence()

@@ -1,0 +1,2 @@
+def summary(r):
+    return str(r.to_dict())
