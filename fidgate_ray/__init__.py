@@ -4,8 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fidgate_ray.faces.audit.replays import audit as audit
+    from fidgate_ray.faces.cluster.client import Cluster as Cluster
+    from fidgate_ray.faces.estimator.search import GatedSearchCV as GatedSearchCV
     from fidgate_ray.faces.replay import replay as replay
     from fidgate_ray.faces.study import Study as Study
+    from fidgate_ray.faces.tuner.outcome import best_result as best_result
+    from fidgate_ray.faces.tuner.scheduler import GatedASHAScheduler as GatedASHAScheduler
     from fidgate_ray.records.errors import ClusterError as ClusterError
     from fidgate_ray.records.errors import FidgateError as FidgateError
     from fidgate_ray.records.errors import ObjectiveError as ObjectiveError
@@ -19,14 +24,19 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that workers and --help import neither Ray Tune nor scikit-learn.
 _HOMES = {
+    "Cluster": "faces.cluster.client",
     "ClusterError": "records.errors",
     "FidgateError": "records.errors",
     "Gate": "records.gate",
+    "GatedASHAScheduler": "faces.tuner.scheduler",
+    "GatedSearchCV": "faces.estimator.search",
     "ObjectiveError": "records.errors",
     "Result": "results.result",
     "StoreError": "records.errors",
     "Study": "faces.study",
     "UsageError": "records.errors",
+    "audit": "faces.audit.replays",
+    "best_result": "faces.tuner.outcome",
     "load": "results.result",
     "replay": "faces.replay",
 }

@@ -9,11 +9,12 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from fidgate_ray.backends.backend import Backend
+from fidgate_ray.driver.resume import Request
 from fidgate_ray.policies.plan import Plan
 from fidgate_ray.records.errors import ObjectiveError, StoreError
 from fidgate_ray.records.progress import Phase, Progress, State
 from fidgate_ray.records.settings import MAX_SAMPLES
-from fidgate_ray.records.trial import COMPLETE, ENDED, FAILED
+from fidgate_ray.records.trial import COMPLETE, ENDED, FAILED, Trial
 from fidgate_ray.store.writer import Store
 
 SAVE_EVERY_S = 0.25
@@ -31,10 +32,16 @@ class Terminated(KeyboardInterrupt):
 
 class Loop:
     def __init__(
-        self, plan: Plan, store: Store, sign: float, earlier_seconds: float, watch: Watcher | None
+        self,
+        plan: Plan,
+        store: Store,
+        request: Request,
+        sign: float,
+        earlier_seconds: float,
+        watch: Watcher | None,
     ) -> None:
         self._plan, self._roster, self._store = plan, plan.roster, store
-        self._sign, self._watch = sign, watch
+        self._request, self._sign, self._watch = request, sign, watch
         self._earlier_seconds = earlier_seconds
         self._backend = Backend()
         self._started = time.monotonic()
@@ -42,28 +49,26 @@ class Loop:
         self._failed_ids = {t.id for t in self._roster.known.values() if t.status == FAILED}
         self._first_done: tuple[float, int] | None = None  # When the search began, for its pace.
 
-    def run(self, start_backend: Callable[[], Backend], time_budget_s: float | None) -> None:
+    def run(self, start_backend: Callable[[], Backend]) -> None:
         """Whatever ends the run, the work that was done is saved and the workers are let go."""
         try:
-            state = self._work(start_backend, time_budget_s or math.inf)
+            state = self._work(start_backend)
         except BaseException:
             with suppress(StoreError):
                 self._save("interrupted", "done")
             raise
         self._save(state, "done")
         if state == "failed" and (first := self._roster.first_failure):
-            raise ObjectiveError(
-                f"Every configuration failed ({self._roster.counts[FAILED]} were tried), so the "
-                f"run stopped. The first: {first.reason}\n{first.trace}".rstrip()
-            )
+            tried = self._roster.counts[FAILED]
+            raise _stopped_by(first, f"Every configuration failed ({tried} were tried). The first")
 
-    def _work(self, start_backend: Callable[[], Backend], time_budget_s: float) -> State:
+    def _work(self, start_backend: Callable[[], Backend]) -> State:
         plan, roster = self._plan, self._roster
         if plan.has_work():
             self._save("running", "starting")
             with closing(start_backend()) as backend, _sigterm_raises():
                 self._backend, self._started = backend, time.monotonic()
-                self._deadline = self._started + time_budget_s
+                self._deadline = self._started + (self._request.time_budget_s or math.inf)
                 if state := self._exchange_until_done():
                     return state
         if roster.counts[FAILED] and not roster.counts[COMPLETE]:
@@ -82,11 +87,17 @@ class Loop:
                 next_save = time.monotonic() + SAVE_EVERY_S
             for trial in backend.exchange(plan.take(backend.wanted()), plan.cutoffs()):
                 plan.observe(trial)
-                if roster.leader is None and trial.status == FAILED:
-                    self._failed_ids.add(trial.id)
+                if trial.status == FAILED:
+                    self._note_failure(trial)
             if roster.leader is None and self._is_hopeless():
                 return "failed"
         return None
+
+    def _note_failure(self, trial: Trial) -> None:
+        if self._request.fail_fast and trial.trace:
+            raise _stopped_by(trial, "A configuration failed")
+        if self._roster.leader is None:
+            self._failed_ids.add(trial.id)
 
     def _is_hopeless(self) -> bool:
         # Failures come back sooner than successes, so only an unbroken run from the start counts.
@@ -128,6 +139,12 @@ class Loop:
         return Progress(
             phase, dict(roster.counts), total, best, seconds_left, self._backend.workers
         )
+
+
+def _stopped_by(trial: Trial, why: str) -> ObjectiveError:
+    error = ObjectiveError(f"{why}: {trial.reason}\n{trial.trace}".rstrip())
+    error.trial = trial
+    return error
 
 
 @contextmanager

@@ -20,6 +20,7 @@ class Request:
     calibrate_only: bool = False
     time_budget_s: float | None = None
     assume_unchanged: bool = False
+    fail_fast: bool = False  # Whether an exception in one trial ends the run.
 
 
 @dataclass(frozen=True)

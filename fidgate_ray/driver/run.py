@@ -50,11 +50,15 @@ def run(
             start_backend = partial(Local, objective, problem.data, workers)
         else:
             start_backend = partial(Pool, objective, payload, problem.data, workers, plan.demand)
-        loop = Loop(plan, store, objective.sign, start.progress.get("seconds", 0.0), watch)
+        loop = Loop(plan, store, request, objective.sign, start.progress.get("seconds", 0.0), watch)
         try:
-            loop.run(start_backend, request.time_budget_s)
+            loop.run(start_backend)
         except Terminated:
             raise SystemExit(143) from None
+        except KeyboardInterrupt as interrupt:
+            if store.name:
+                interrupt.add_note(f"The work so far is saved. To resume, use run_dir {store.name}")
+            raise
         finally:
             if digests and isinstance(workers, int):
                 _forget_what_the_run_changed(store, digests, problem)

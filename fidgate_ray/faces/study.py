@@ -1,9 +1,6 @@
 """The Python face: describe what to tune, then calibrate and search."""
 
 import os
-import re
-import secrets
-import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -21,14 +18,13 @@ from fidgate_ray.records.cutoffs import Cutoffs
 from fidgate_ray.records.errors import ObjectiveError, UsageError, number, one_of, whole_number
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.labels import label
+from fidgate_ray.records.places import RUNS_FOLDER, new_run_name
 from fidgate_ray.records.resources import checked_resources
 from fidgate_ray.records.settings import MAX_WORKERS, GateOptions, SearchOptions, checked_options
 from fidgate_ray.records.template import Slot, config_seed
 from fidgate_ray.records.trial import FAILED, RUNNING, SIGNS, Trial
 from fidgate_ray.results.result import Result
 from fidgate_ray.search.space import Space
-
-RUNS_FOLDER = "fidgate_runs"
 
 
 class RunOptions(TypedDict, total=False):
@@ -130,7 +126,9 @@ class Study:
             given, calibrate_only, how.get("time_budget_s"), how.get("assume_unchanged", False)
         )
         workers = self._workers(how)
-        run_dir = os.fspath(how.get("run_dir") or Path.cwd() / RUNS_FOLDER / self._new_run_name())
+        run_dir = os.fspath(
+            how.get("run_dir") or Path.cwd() / RUNS_FOLDER / new_run_name(self.problem.name)
+        )
         with watching(how.get("progress", True)) as watch:
             return run(self.problem, request, workers, run_dir, watch)
 
@@ -148,7 +146,3 @@ class Study:
                 "Use workers=1, or leave timeout_s out."
             )
         return 1
-
-    def _new_run_name(self) -> str:
-        stem = re.sub(r"\W+", "-", self.problem.name)[:40]
-        return f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"

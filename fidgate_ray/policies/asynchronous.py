@@ -1,5 +1,6 @@
 """The policies that never wait: guarded, gated, asha and full."""
 
+import math
 from collections.abc import Sequence
 
 from fidgate_ray.policies.asha import FastASHA
@@ -22,22 +23,25 @@ class StopRule:
         )
         self._guard = Guard(gate, ladder, settings.risk) if settings.policy == "guarded" else None
         self._watched = frozenset(gate.pruning_rungs) & frozenset(self._asha.rungs)
-        self._leader: Sequence[float] | None = None
-        self._guarded = Cutoffs(watched=frozenset(gate.pruning_rungs))
+        self._best = -math.inf
+        self._cutoffs: Cutoffs | None = None
 
     def learn(self, curve: Sequence[float], *, finished: bool) -> None:
+        self._cutoffs = None
         self._asha.file(curve)
-        if finished and self._guard:
-            if self._leader is None or curve[-1] > self._leader[-1]:
-                self._leader = curve
-            self._guard.learn(curve)
-            self._guarded = self._guard.cutoffs(self._leader)
+        if self._guard:
+            self._guard.learn(curve, finished=finished)
+        if finished:
+            self._best = max(self._best, curve[-1])
 
     def cutoffs(self) -> Cutoffs:
-        if self._guard:
-            return self._guarded
-        floors = {r: floor for r, floor in self._asha.cutoffs().items() if r in self._watched}
-        return Cutoffs(floors, "asha", self._watched)
+        if self._cutoffs is None:
+            proposed = {r: floor for r, floor in self._asha.cutoffs().items() if r in self._watched}
+            if self._guard:
+                self._cutoffs = self._guard.cutoffs(self._best, proposed)
+            else:
+                self._cutoffs = Cutoffs(proposed, "asha", self._watched)
+        return self._cutoffs
 
 
 class Asynchronous:

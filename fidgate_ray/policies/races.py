@@ -116,11 +116,11 @@ class Races:
         rival = self._searcher.rival(finishers)
         if self._guard is None or rival is None:
             return
-        cutoffs = self._cutoffs = self._guard.cutoffs(rival.curve)
+        cutoffs = self._cutoffs = self._guard.cutoffs(rival.curve[-1], {})
         hopeful = [t for t in dropped if t.status != FAILED and cutoffs.missed(t.curve) is None]
         yield from self._reach(hopeful, self._full)
         self._cutoffs = _NO_FLOORS
-        self._learn(hopeful)
+        self._learn(dropped)
 
     def _reach(self, trials: list[Trial], rung: int) -> Iterator[None]:
         if sum(self._roster.send(trial, rung) for trial in trials):
@@ -128,5 +128,5 @@ class Races:
 
     def _learn(self, trials: Sequence[Trial]) -> None:
         for trial in trials:
-            if self._guard and trial.status == COMPLETE:
-                self._guard.learn(trial.curve)
+            if self._guard and trial.status != FAILED:
+                self._guard.learn(trial.curve, finished=trial.status == COMPLETE)

@@ -4,6 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
+def recent_from(rung: int) -> int:
+    """Where the later half of a curve of this length starts."""
+    return rung // 2
+
+
 @dataclass(frozen=True, slots=True)
 class Cutoffs:
     """A trial whose score is below its rung's floor is stopped by `rule`."""
@@ -12,11 +17,15 @@ class Cutoffs:
     rule: str = ""
     watched: frozenset[int] | None = None
     """The rungs whose scores the policy uses, or None for all. A dial skips the others."""
+    lenient: bool = False
+    """Whether any score in the later half of the curve may meet the floor, so a dip is no stop."""
 
     def missed(self, curve: Sequence[float]) -> float | None:
-        """The floor that the curve's last score fell below, if there is one."""
+        """The floor that the curve fell below at its last rung, if there is one."""
         floor = self.floors.get(len(curve))
-        return floor if floor is not None and curve[-1] < floor else None
+        if floor is None or not curve[-1] < floor:
+            return None
+        return None if self.lenient and max(curve[recent_from(len(curve)) :]) >= floor else floor
 
 
 MEASURE_EVERY_RUNG = Cutoffs()

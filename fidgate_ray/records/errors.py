@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
+from fidgate_ray.records.trial import Trial
+
 
 class FidgateError(Exception):
     """An error whose message names its cause and its remedy."""
@@ -15,6 +17,8 @@ class UsageError(FidgateError, ValueError):
 
 class ObjectiveError(FidgateError, RuntimeError):
     """The objective cannot produce a score."""
+
+    trial: "Trial | None" = None  # The first that failed.
 
 
 class StoreError(FidgateError, RuntimeError):

@@ -38,6 +38,24 @@ class Gate:
     def pruning_rungs(self) -> list[int]:
         return [rung for rung in range(self.rung, len(self.passed)) if self.passed[rung - 1]]
 
+    def scheduler(self, *, reduction_factor: float = 3, **arguments: Any) -> Any:
+        """A stock `ASHAScheduler`, unguarded, that decides only at rungs which passed."""
+        from ray.tune.schedulers import ASHAScheduler
+
+        full = len(self.passed)
+
+        def is_safe(milestone: float) -> bool:
+            return milestone >= full or (
+                self.passed[math.ceil(milestone) - 1] and is_safe(milestone * reduction_factor)
+            )
+
+        return ASHAScheduler(
+            max_t=full,
+            grace_period=next(filter(is_safe, range(self.rung, full + 1))),
+            reduction_factor=reduction_factor,
+            **arguments,
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """For JSON, which has null and no NaN."""
         facts = asdict(self)

@@ -1,9 +1,99 @@
-from dataclasses import dataclass
+"""How far a result can be trusted, worked out from its stored scores."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtr
+from scipy.stats import rankdata
+
+from fidgate_ray.policies.gains import KEPT, Gains
+from fidgate_ray.records.gate import Gate
+from fidgate_ray.records.ladder import Ladder
+from fidgate_ray.records.settings import Settings
+from fidgate_ray.records.trial import COMPLETE, PRUNED, SIGNS
+from fidgate_ray.stats.rho import Matrix
+from fidgate_ray.stats.signal import Signal, fold_signal
+from fidgate_ray.store.snapshot import Snapshot
+
+_LARGEST_SAMPLE = 2000
+_FEWEST_FOR_SIGNAL = 8
+_TOP_K = 3
+_TAIL_FREEDOM = 30
+_CHUNK = 50_000
 
 
-@dataclass
-class Evidence: ...
+@dataclass(frozen=True)
+class Survival:
+    """How the sample's best fared at each rung, had only its top `kept` gone on."""
+
+    top_k: int
+    kept: int
+    best_rank: list[float]
+    hit_rate: list[float]
 
 
-def gather(*a):
-    return Evidence()
+@dataclass(frozen=True)
+class Evidence:
+    survival: Survival | None = None
+    signal: Signal | None = None
+    chance_best_pruned: float | None = 0.0
+
+
+def sample_of(gate: Gate) -> str:
+    """Selects the calibration's finishers."""
+    return f"status = '{COMPLETE}' AND id < {gate.examined} LIMIT {_LARGEST_SAMPLE}"
+
+
+def gather(snapshot: Snapshot, ladder: Ladder, gate: Gate, settings: Settings) -> Evidence:
+    ((count,),) = snapshot.select("count(*)")
+    # A random search that pruned nothing is a fair sample, too.
+    is_fair = not gate.pruning_rungs and settings.search in ("random", "grid")
+    sample = sample_of(replace(gate, examined=count) if is_fair else gate)
+    folds = None
+    if ladder.kind == "folds":
+        folds = SIGNS[snapshot.facts["study"]["mode"]] * snapshot.matrix("returned", sample)
+    curves = snapshot.matrix("curve", sample_of(gate))
+    chance = _chance_best_pruned(snapshot, ladder, gate, count)
+    return replace(of_sample(curves, folds, settings.eta), chance_best_pruned=chance)
+
+
+def of_sample(curves: Matrix, folds: Matrix | None, eta: float) -> Evidence:
+    survival = signal = None
+    if len(curves) >= _TOP_K:
+        kept = max(1, int(len(curves) / eta))
+        best = np.argsort(-curves[:, -1], kind="stable")[: min(_TOP_K, kept)]
+        # Ties with the cutoff go on, and a rung with no score stops no one.
+        ranks = rankdata(-np.nan_to_num(curves), method="min", axis=0)[best]
+        survival = Survival(
+            len(best), kept, ranks[0].tolist(), (ranks <= kept).mean(axis=0).tolist()
+        )
+    if (
+        folds is not None
+        and len(folds) >= _FEWEST_FOR_SIGNAL
+        and folds.shape[1] > 1
+        and np.ptp(folds, axis=0).any()
+    ):
+        signal = fold_signal(folds[:_LARGEST_SAMPLE])
+    return Evidence(survival, signal)
+
+
+def _chance_best_pruned(snapshot: Snapshot, ladder: Ladder, gate: Gate, count: int) -> float | None:
+    """That any pruned trial would have beaten the winner, under the guard's model of gains."""
+    ((last_pruned,),) = snapshot.select("max(id)", f"status = '{PRUNED}'")
+    if last_pruned is None:
+        return 0.0
+    best = snapshot.matrix("curve", f"status = '{COMPLETE}' ORDER BY score DESC, id LIMIT {KEPT}")
+    gains = Gains(ladder)
+    for curve in [*snapshot.matrix("curve", sample_of(gate)).tolist(), *best.tolist()]:
+        gains.add(curve)
+    mean, spread = gains.forecast(count)
+    log_none = 0.0
+    for first in range(0, last_pruned + 1, _CHUNK):
+        where = f"status = '{PRUNED}' AND id BETWEEN {first} AND {first + _CHUNK - 1}"
+        last = np.array([rung - 1 for (rung,) in snapshot.select("rung", where)], dtype=int)
+        standing = gains.standing(snapshot.matrix("curve", where))[np.arange(len(last)), last]
+        with np.errstate(all="ignore"):
+            shortfall = (best[0, -1] - standing - mean[last]) / np.maximum(spread[last], 1e-300)
+            log_none += np.log(stdtr(_TAIL_FREEDOM, shortfall)).sum()
+    return None if math.isnan(log_none) else max(-math.expm1(log_none), 1e-4)

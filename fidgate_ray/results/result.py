@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.labels import jsonable
 from fidgate_ray.records.ladder import Ladder
+from fidgate_ray.records.places import without_secrets
 from fidgate_ray.records.progress import State
 from fidgate_ray.records.settings import Settings
 from fidgate_ray.records.template import from_json
@@ -17,7 +18,7 @@ from fidgate_ray.results.evidence import Evidence, gather
 from fidgate_ray.results.summary import summary
 from fidgate_ray.stats.rho import Matrix
 from fidgate_ray.store import database
-from fidgate_ray.store.mirror import read_run, without_secrets
+from fidgate_ray.store.mirror import read_run
 from fidgate_ray.store.snapshot import Snapshot
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from fidgate_ray.records.labels import decode
 from fidgate_ray.records.ladder import Ladder
 from fidgate_ray.records.template import Fields, Node, Slot, flatten, from_json
 from fidgate_ray.records.trial import COMPLETE, FAILED, PRUNED, SIGNS, Point
+from fidgate_ray.store.database import STARTED
 from fidgate_ray.store.snapshot import Snapshot
 
 _STORED = ["id", "status", "rung", "score", "reason", "floor", "spent", "seconds", "seed", "point"]
@@ -24,10 +25,14 @@ _NEEDED_FOR = {
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def trial_table(snapshot: Snapshot, ladder: Ladder, gate: Gate) -> pd.DataFrame:
+def trial_table(
+    snapshot: Snapshot, ladder: Ladder, gate: Gate, where: str = "TRUE"
+) -> pd.DataFrame:
     study = snapshot.facts["study"]
     sign = SIGNS[study["mode"]]
-    table = pd.DataFrame(snapshot.select(", ".join(_STORED)), columns=_STORED)
+    table = pd.DataFrame(
+        snapshot.select(", ".join(_STORED), f"{STARTED} AND {where}"), columns=_STORED
+    )
     table = table.astype({"score": float, "floor": float}).rename(columns={"id": "trial"})
     table.loc[table.status == FAILED, "score"] = np.nan
     depth = table.rung.where(table.status != FAILED, -1) + (table.status == COMPLETE)

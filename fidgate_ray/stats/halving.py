@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def survivors(scores: NDArray[np.floating[Any]], eta: float) -> NDArray[np.intp]:
+def survivors(scores: NDArray[Any], eta: float) -> NDArray[np.intp]:
     """Positions of the best 1/eta along the last axis, best first: rounded down, at least one."""
     keep = max(1, int(scores.shape[-1] / eta))
     return np.argsort(-scores, axis=-1, kind="stable")[..., :keep]

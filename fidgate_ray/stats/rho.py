@@ -11,11 +11,15 @@ Matrix = NDArray[np.floating[Any]]
 
 def rho_by_rung(curves: Matrix) -> Matrix:
     """For curves of shape (..., configurations, rungs). NaN where a rung is constant."""
-    ranks = rankdata(curves, axis=-2)
-    ranks -= ranks.mean(axis=-2, keepdims=True)
-    spread = (ranks**2).sum(axis=-2)
+    return rho_of_ranks(rankdata(np.swapaxes(curves, -1, -2), axis=-1))
+
+
+def rho_of_ranks(ranks: NDArray[Any]) -> Matrix:
+    """For ranks of shape (..., rungs, configurations)."""
+    centred = ranks - ranks.mean(axis=-1, keepdims=True)
+    spread = np.vecdot(centred, centred)
     with np.errstate(invalid="ignore"):
-        rho: Matrix = (ranks * ranks[..., -1:]).sum(axis=-2) / np.sqrt(spread * spread[..., -1:])
+        rho: Matrix = np.vecdot(centred, centred[..., -1:, :]) / np.sqrt(spread * spread[..., -1:])
     return np.clip(rho, -1, 1)
 
 

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fidgate_ray.records.errors import StoreError
+from fidgate_ray.records.places import is_remote, without_secrets
 from fidgate_ray.store import database
 from fidgate_ray.store.snapshot import Snapshot
 
@@ -22,10 +23,6 @@ _LEASE_FILE = "driver.json"
 _log = logging.getLogger(__name__)
 
 
-def is_remote(run_dir: str) -> bool:
-    return "://" in run_dir
-
-
 def read_run(run_dir: str) -> Snapshot:
     if not is_remote(run_dir):
         return Snapshot.read(Path(run_dir).expanduser())
@@ -33,12 +30,6 @@ def read_run(run_dir: str) -> Snapshot:
         if not Remote(run_dir).download(Path(folder) / database.FILE_NAME):
             raise StoreError(f"{without_secrets(run_dir)} holds no run. Check the URI.")
         return Snapshot.read(Path(folder))
-
-
-def without_secrets(run_dir: str) -> str:
-    """A storage URI may carry keys before its host."""
-    scheme, separator, rest = run_dir.partition("://")
-    return scheme + separator + rest.rpartition("@")[2]
 
 
 class Remote:
@@ -52,12 +43,16 @@ class Remote:
             self._storage, folder = fs.FileSystem.from_uri(uri)
         self._folder = folder.rstrip("/")
 
-    def download(self, file: Path) -> bool:
+    def holds(self, name: str) -> bool:
         with self._explained():
-            source = f"{self._folder}/{file.name}"
-            if found := self._storage.get_file_info(source).is_file:
+            return bool(self._storage.get_file_info(f"{self._folder}/{name}").is_file)
+
+    def download(self, file: Path) -> bool:
+        if found := self.holds(file.name):
+            with self._explained():
+                source = f"{self._folder}/{file.name}"
                 self._fs.copy_files(source, str(file), source_filesystem=self._storage)
-            return bool(found)
+        return found
 
     def upload(self, file: Path) -> None:
         """An object store shows an upload whole or not at all; a file system needs a rename."""

@@ -9,9 +9,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fidgate_ray.records.errors import StoreError
+from fidgate_ray.records.places import is_remote, without_secrets
 from fidgate_ray.records.trial import Trial
 from fidgate_ray.store import database
-from fidgate_ray.store.mirror import Mirror, is_remote, without_secrets
+from fidgate_ray.store.mirror import Mirror
 from fidgate_ray.store.rows import to_row
 from fidgate_ray.store.snapshot import Snapshot, write
 

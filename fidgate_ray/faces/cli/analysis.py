@@ -1,0 +1,70 @@
+"""`fidgate audit` and `fidgate report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+import fidgate_ray
+from fidgate_ray.faces.cli import options as o
+from fidgate_ray.faces.cli.output import answer, working
+from fidgate_ray.records.places import is_remote
+
+
+def audit(
+    context: Context,
+    source: Annotated[
+        str, Argument(help="A CSV or Parquet table, a Ray Tune experiment folder, or a run.")
+    ],
+    mode: o.Mode = None,
+    kind: o.Kind = None,
+    metric: o.Metric = None,
+    id_column: Annotated[str | None, Option(help="In a long table: the trial's column.")] = None,
+    rung_column: Annotated[
+        str | None, Option(help="In a long table: the fold's or epoch's.")
+    ] = None,
+    shuffles: Annotated[int, Option(help="Replays of each policy.")] = 20,
+    threshold: o.Threshold = None,
+    eta: o.Eta = None,
+    risk: o.Risk = None,
+    seed: int = 0,
+    report: Annotated[Path | None, Option(help="Also write an HTML page here.")] = None,
+    json: o.Json = False,
+) -> None:
+    """Would early stopping have been safe on results you already have?"""
+    arguments = {name: v for name, v in context.params.items() if name not in ("report", "json")}
+    with working():
+        found = fidgate_ray.audit(**arguments)
+        if report:
+            found.report(report)
+    answer(found, found.to_dict(), as_json=json)
+
+
+def report(
+    run: Annotated[str, Argument(help="A run, finished or not; or anything that audit reads.")],
+    output: Annotated[
+        Path | None, Option("--output", "--out", "-o", help="[default: report.html, in the run]")
+    ] = None,
+    csv: Annotated[Path | None, Option(help="Also write the run's trials here.")] = None,
+    mode: o.Mode = None,
+    kind: o.Kind = None,
+    metric: o.Metric = None,
+    json: o.Json = False,
+) -> None:
+    """Write one self-contained HTML page."""
+    from fidgate_ray.records.errors import UsageError
+    from fidgate_ray.store.database import FILE_NAME
+
+    is_local_run = (Path(run) / FILE_NAME).exists()
+    page = output or Path(run if is_local_run else "") / "report.html"
+    with working():
+        if is_local_run or is_remote(run):
+            result = fidgate_ray.load(run)
+            result.report(page)
+            if csv:
+                result.to_csv(csv)
+        elif csv:
+            raise UsageError(f"--csv exports the trials of a run, and {run} is not one.")
+        else:
+            fidgate_ray.audit(run, mode=mode, kind=kind, metric=metric).report(page)
+    answer(page, {"report": str(page)}, as_json=json)

@@ -1,0 +1,1 @@
+"""The face for scripts that use Ray Tune's own `Tuner`."""

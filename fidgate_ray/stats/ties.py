@@ -1,0 +1,19 @@
+"""Means that are equal on paper can differ in their last digits. That must decide nothing."""
+
+import numpy as np
+
+from fidgate_ray.stats.rho import Matrix
+
+_ROUNDING = 1e-13
+
+
+def levels(scores: Matrix) -> Matrix:
+    """Each score's place among the distinct scores of its column, from 0 for the lowest."""
+    order = np.argsort(scores, axis=0)
+    ascending = np.take_along_axis(scores, order, axis=0)
+    size = np.abs(ascending)
+    tolerance = _ROUNDING * np.maximum(size, np.sort(size, axis=0)[len(size) * 3 // 4])
+    steps = np.diff(ascending, axis=0, prepend=ascending[:1]) > tolerance
+    places = np.empty(scores.shape)
+    np.put_along_axis(places, order, steps.cumsum(axis=0), axis=0)
+    return np.where(np.isnan(scores), np.nan, places)
