@@ -13,7 +13,6 @@ from fidgate_ray.records.ladder import Ladder
 _LATE = 0.8  # Past this share of the cost, a stop saves too little for its risk.
 _DIAL_OVERHEAD = 0.6  # A dial's cheap calls together cost at most this share of its top one.
 _SECONDED = 0.25  # Spreads taken off the margin where ASHA proposes the stop.
-_ON_ITS_OWN = 0.05  # Spreads added to it elsewhere.
 _SLACK = 1e-7  # In spreads: a score that ties with ASHA's cutoff goes on, however it was rounded.
 
 
@@ -54,7 +53,7 @@ class Guard:
         """For each rung, the most that a trial could plausibly gain, and the spread of gains."""
         mean, spread = self._gains.forecast(self._seen)
         # Student's t widens the margin while there are few distinct finishers to learn from.
-        margin = _ON_ITS_OWN + stdtrit(max(1, self._gains.distinct**2 / 4), 1 - self._risk_a_look)
+        margin = stdtrit(max(1, self._gains.distinct**2 / 2), 1 - self._risk_a_look)
         most, spreads = (mean + margin * spread).tolist(), spread.tolist()
         return {r: (most[r - 1], spreads[r - 1]) for r in self._rungs if math.isfinite(most[r - 1])}
 

@@ -1,13 +1,12 @@
 """How far a result can be trusted, worked out from its stored scores."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
 from scipy.stats import rankdata
 
-from fidgate_ray.policies.gains import KEPT, Gains
+from fidgate_ray.policies.gains import FEWEST, KEPT, Gains
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.ladder import Ladder
 from fidgate_ray.records.settings import Settings
@@ -19,8 +18,7 @@ from fidgate_ray.store.snapshot import Snapshot
 _LARGEST_SAMPLE = 2000
 _FEWEST_FOR_SIGNAL = 8
 _TOP_K = 3
-_TAIL_FREEDOM = 30
-_CHUNK = 50_000
+_TAIL_FREEDOM = 20
 
 
 @dataclass(frozen=True)
@@ -79,21 +77,25 @@ def of_sample(curves: Matrix, folds: Matrix | None, eta: float) -> Evidence:
 
 
 def _chance_best_pruned(snapshot: Snapshot, ladder: Ladder, gate: Gate, count: int) -> float | None:
-    """That any pruned trial would have beaten the winner, under the guard's model of gains."""
-    ((last_pruned,),) = snapshot.select("max(id)", f"status = '{PRUNED}'")
-    if last_pruned is None:
+    """That a would-be winner, gaining as the best finishers did, scores no more at some rung
+    than a trial that was pruned there."""
+    closest = f"SELECT id FROM (SELECT id, max(score) FROM trials WHERE status = '{PRUNED}' GROUP BY rung)"
+    pruned = list(snapshot.trials(f"id IN ({closest})"))
+    if not pruned:
         return 0.0
     best = snapshot.matrix("curve", f"status = '{COMPLETE}' ORDER BY score DESC, id LIMIT {KEPT}")
     gains = Gains(ladder)
     for curve in [*snapshot.matrix("curve", sample_of(gate)).tolist(), *best.tolist()]:
         gains.add(curve)
+    if gains.distinct < FEWEST:
+        return None
     mean, spread = gains.forecast(count)
-    log_none = 0.0
-    for first in range(0, last_pruned + 1, _CHUNK):
-        where = f"status = '{PRUNED}' AND id BETWEEN {first} AND {first + _CHUNK - 1}"
-        last = np.array([rung - 1 for (rung,) in snapshot.select("rung", where)], dtype=int)
-        standing = gains.standing(snapshot.matrix("curve", where))[np.arange(len(last)), last]
-        with np.errstate(all="ignore"):
-            shortfall = (best[0, -1] - standing - mean[last]) / np.maximum(spread[last], 1e-300)
-            log_none += np.log(stdtr(_TAIL_FREEDOM, shortfall)).sum()
-    return None if math.isnan(log_none) else max(-math.expm1(log_none), 1e-4)
+    last = [len(trial.curve) - 1 for trial in pruned]
+    standing = gains.standing(snapshot.matrix("curve", f"id IN ({closest})"))[
+        range(len(last)), last
+    ]
+    with np.errstate(all="ignore"):
+        excess = (standing + mean[last] - best[0, -1]) / np.maximum(spread[last], 1e-300)
+    hazards = np.sort(np.nan_to_num(stdtr(_TAIL_FREEDOM, excess)))[::-1]
+    # Looks at neighbouring rungs mostly agree, so each further one adds less.
+    return max(1e-4, float(1 - np.prod(1 - hazards / np.arange(1, len(hazards) + 1))))

@@ -28,7 +28,7 @@ def summary(result: "Result") -> str:
         *section("", _config_text(result.best_config), most_lines=4),
         *gate_section(result.gate, result.ladder, evidence),
         *section("Bill", wording.bill(result)),
-        *section("Risk", wording.risk(evidence)),
+        *section("Risk", wording.risk(result)),
         *section("Signal", wording.luck(evidence)),
     ]
     for trial in result.snapshot.trials("status = 'failed' ORDER BY id LIMIT 1"):

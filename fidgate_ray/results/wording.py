@@ -102,17 +102,18 @@ def bill(result: "Result") -> str:
     )
 
 
-def risk(evidence: "Evidence") -> str:
-    chance = evidence.chance_best_pruned
+def risk(result: "Result") -> str:
+    chance = result.evidence.chance_best_pruned
+    if chance is None:
+        return "Too few trials finished to estimate whether the best was pruned."
     if not chance:
-        return (
-            ""
-            if chance == 0
-            else "Too few trials finished to estimate whether the best was pruned."
-        )
+        return ""
+    share = percent(chance) if chance < 0.005 else f"roughly {percent(chance)}"
+    # With no calibration, the finishers are only those that started well.
+    unmeasured = ", or more, since no sample was run in full" * (not result.gate.size)
     return (
-        f"The chance that the best configuration was pruned is roughly {percent(chance)}. "
-        "That is no guarantee: a late starter unlike any that finished cannot be foreseen."
+        f"The chance that the best configuration was pruned is {share}{unmeasured}. This is no "
+        "guarantee: a late starter unlike any that finished cannot be foreseen."
     )
 
 

@@ -73,7 +73,7 @@ def _words(result: "Result", audit: "Audit | None") -> dict[str, Any]:
         "gate_reason": reason,
         "rung_rows": reason and wording.rung_rows(gate, ladder, evidence, shown_rungs(gate, 16)),
         "bill": wording.bill(result),
-        "risk": "" if audit else wording.risk(evidence),
+        "risk": "" if audit else wording.risk(result),
         "luck": wording.luck(evidence),
         "is_luck": evidence.signal and not evidence.signal.detected,
     }
