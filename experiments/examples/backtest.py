@@ -20,7 +20,8 @@ TRADING_DAYS = 252
 
 def positions(prices, config):
     """What to hold from each day's close, using no later price."""
-    trend = prices.ewm(span=config["fast"]).mean() / prices.ewm(span=config["slow"]).mean() - 1
+    fast, slow = config["fast_days"], config["fast_days"] * config["slow_ratio"]
+    trend = prices.ewm(span=fast).mean() / prices.ewm(span=slow).mean() - 1
     side = np.sign(trend).where(trend.abs() >= config["band"]).ffill().fillna(0)
     volatility = prices.pct_change().rolling(config["volatility_days"]).std()
     size = (0.01 / volatility).clip(upper=2)
@@ -37,8 +38,8 @@ def sharpe(config, window, data):
 
 
 space = {
-    "fast": tune.lograndint(2, 60),
-    "slow": tune.lograndint(20, 300),
+    "fast_days": tune.lograndint(2, 60),
+    "slow_ratio": tune.loguniform(1.5, 10),
     "band": [0, 0.005, 0.01, 0.02, 0.04],
     "short": [0, 0.25, 0.5, 1],
     "volatility_days": tune.randint(10, 120),

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import secrets
 from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
+from ray._raylet import AuthenticationTokenLoader
 
 from fidgate_ray.records.errors import ClusterError
 
@@ -14,11 +16,11 @@ _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Every listener binds to 127.0.0.1.
     "RAY_USAGE_STATS_ENABLED": "0",
 }
-_embedded_job: str | None = None
+_embedded_driver: str | None = None
 
 
 def is_embedded() -> bool:
-    return ray.is_initialized() and ray.get_runtime_context().get_worker_id() == _embedded_job
+    return ray.is_initialized() and ray.get_runtime_context().get_worker_id() == _embedded_driver
 
 
 def connect() -> None:
@@ -38,17 +40,21 @@ def connect() -> None:
 
 
 def _start_embedded() -> None:
-    global _embedded_job
+    global _embedded_driver
     # Ray reads these two at import, which may have happened before ours.
     constants = {"ENABLE_RAY_CLUSTER": False, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
     vars(ray_constants).update(constants)
+    variables = dict(_PRIVATE)
+    if not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True):
+        # Otherwise Ray writes one into the home directory, and logs that it did.
+        variables["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     # Without a dashboard, that server only gathers usage stats, and asks cloud metadata
     # addresses who hosts it even when they are off.
-    with patch.dict(os.environ, _PRIVATE), patch.object(Node, "start_api_server"):
+    with patch.dict(os.environ, variables), patch.object(Node, "start_api_server"):
         ray.init(
             address="local",
             include_dashboard=False,
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
-    _embedded_job = ray.get_runtime_context().get_worker_id()
+    _embedded_driver = ray.get_runtime_context().get_worker_id()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from scipy.special import stdtrit
 
-from fidgate_ray.policies.gains import Gains
+from fidgate_ray.policies.finishers import Finishers
 from fidgate_ray.records.cutoffs import Cutoffs
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.ladder import Ladder
@@ -17,9 +17,9 @@ _SLACK = 1e-7  # In spreads: a score that ties with ASHA's cutoff goes on, howev
 
 
 class Guard:
-    """Stops a trial whose score, plus the usual gain, plus a margin, is short of the rival's.
+    """Stops a trial that stands far below where one that ends on the rival's score would stand.
 
-    The margin is a number of spreads of that gain, set by `risk`.
+    "Far" is a number of spreads, set by `risk`.
     """
 
     def __init__(self, gate: Gate, ladder: Ladder, risk: float) -> None:
@@ -28,34 +28,35 @@ class Guard:
         self._is_lenient = ladder.kind == "steps"
         # Looks at neighbouring rungs mostly agree, so each takes more than an equal share.
         self._risk_a_look = risk / (3 * math.sqrt(len(self._rungs) or 1))
-        self._gains = Gains(ladder)
-        self._seen = 0
-        self._allowances: dict[int, tuple[float, float]] | None = None
+        self._finishers = Finishers(ladder)
+        self._seen = self._seen_at_last_change = 0
+        self._rival: float | None = None  # Whose floors are in hand.
+        self._floors: dict[int, float] = {}
+        self._spreads: list[float] = []
 
     def learn(self, curve: Sequence[float], *, finished: bool) -> None:
         self._seen += 1
-        if finished and self._gains.add(curve):
-            self._allowances = None
+        if finished and self._finishers.add(curve):
+            self._seen_at_last_change, self._rival = self._seen, None
 
     def cutoffs(self, rival: float, proposed: Mapping[int, float]) -> Cutoffs:
         """Floors for catching the full score `rival`. `proposed` holds ASHA's cutoffs."""
-        if self._allowances is None:
-            self._allowances = self._forecast()
-        allowances = self._allowances
-        floors = {rung: rival - most for rung, (most, _) in allowances.items()}
+        if rival != self._rival:
+            self._set_floors(rival)
+        floors = dict(self._floors)
         for rung in proposed.keys() & floors.keys():
-            floor, spread = floors[rung], allowances[rung][1]
+            floor, spread = floors[rung], self._spreads[rung - 1]
             seconded = min(proposed[rung] - _SLACK * spread, floor + _SECONDED * spread)
             floors[rung] = max(floor, seconded)
         return Cutoffs(floors, "guard", self._watched, self._is_lenient)
 
-    def _forecast(self) -> dict[int, tuple[float, float]]:
-        """For each rung, the most that a trial could plausibly gain, and the spread of gains."""
-        mean, spread = self._gains.forecast(self._seen)
+    def _set_floors(self, rival: float) -> None:
+        intercept, slope, spread = self._finishers.forecast(self._seen_at_last_change)
         # Student's t widens the margin while there are few distinct finishers to learn from.
-        margin = stdtrit(max(1, self._gains.distinct**2 / 2), 1 - self._risk_a_look)
-        most, spreads = (mean + margin * spread).tolist(), spread.tolist()
-        return {r: (most[r - 1], spreads[r - 1]) for r in self._rungs if math.isfinite(most[r - 1])}
+        margin = stdtrit(max(1, self._finishers.distinct**2 / 2), 1 - self._risk_a_look)
+        floors = (intercept + slope * rival - margin * spread).tolist()
+        self._floors = {r: floors[r - 1] for r in self._rungs if math.isfinite(floors[r - 1])}
+        self._rival, self._spreads = rival, spread.tolist()
 
 
 def _worthwhile(rungs: list[int], ladder: Ladder) -> list[int]:

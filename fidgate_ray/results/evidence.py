@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtr
 from scipy.stats import rankdata
 
-from fidgate_ray.policies.gains import FEWEST, KEPT, Gains
+from fidgate_ray.policies.finishers import FEWEST, KEPT, Finishers
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.ladder import Ladder
 from fidgate_ray.records.settings import Settings
@@ -77,25 +77,27 @@ def of_sample(curves: Matrix, folds: Matrix | None, eta: float) -> Evidence:
 
 
 def _chance_best_pruned(snapshot: Snapshot, ladder: Ladder, gate: Gate, count: int) -> float | None:
-    """That a would-be winner, gaining as the best finishers did, scores no more at some rung
+    """That a would-be winner, like the best finishers, scores no more at some rung
     than a trial that was pruned there."""
     closest = f"SELECT id FROM (SELECT id, max(score) FROM trials WHERE status = '{PRUNED}' GROUP BY rung)"
     pruned = list(snapshot.trials(f"id IN ({closest})"))
     if not pruned:
         return 0.0
     best = snapshot.matrix("curve", f"status = '{COMPLETE}' ORDER BY score DESC, id LIMIT {KEPT}")
-    gains = Gains(ladder)
+    finishers = Finishers(ladder)
     for curve in [*snapshot.matrix("curve", sample_of(gate)).tolist(), *best.tolist()]:
-        gains.add(curve)
-    if gains.distinct < FEWEST:
+        finishers.add(curve)
+    if finishers.distinct < FEWEST:
         return None
-    mean, spread = gains.forecast(count)
+    intercept, slope, spread = finishers.forecast(count)
     last = [len(trial.curve) - 1 for trial in pruned]
-    standing = gains.standing(snapshot.matrix("curve", f"id IN ({closest})"))[
+    standing = finishers.standing(snapshot.matrix("curve", f"id IN ({closest})"))[
         range(len(last)), last
     ]
     with np.errstate(all="ignore"):
-        excess = (standing + mean[last] - best[0, -1]) / np.maximum(spread[last], 1e-300)
+        excess = (standing - (intercept + slope * best[0, -1])[last]) / np.maximum(
+            spread[last], 1e-300
+        )
     hazards = np.sort(np.nan_to_num(stdtr(_TAIL_FREEDOM, excess)))[::-1]
     # Looks at neighbouring rungs mostly agree, so each further one adds less.
     return max(1e-4, float(1 - np.prod(1 - hazards / np.arange(1, len(hazards) + 1))))

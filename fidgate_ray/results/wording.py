@@ -145,7 +145,7 @@ def rung_rows(
         ["rho", *cells(gate.rho, ".2f")],
         ["  95% interval from", *cells(gate.low, ".2f")],
         ["  to", *cells(gate.high, ".2f")],
-        ["may prune", *("yes" if rung in gate.pruning_rungs else "no" for rung in rungs)],
+        ["passes", *("yes" if gate.passed[rung - 1] else "no" for rung in rungs)],
     ]
     if survival := evidence.survival:
         rows.append(["rank of the sample's best", *cells(survival.best_rank, ".0f")])

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ APPLICATION_ID = 0x46494447
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL, crc INTEGER NOT NULL);
 CREATE TABLE trials (
     id INTEGER PRIMARY KEY,
     status TEXT NOT NULL,
@@ -90,9 +91,18 @@ def install(draft: Path, file: Path) -> None:
     draft.replace(file)
 
 
+def fact_row(name: str, value: Any) -> tuple[str, str, int]:
+    text = json.dumps(value)
+    return name, text, zlib.crc32(f"{name}{text}".encode())
+
+
 def read_facts(connection: sqlite3.Connection) -> dict[str, Any]:
-    rows = connection.execute("SELECT name, value FROM facts")
-    return {name: json.loads(value) for name, value in rows}
+    facts = {}
+    for name, text, crc in connection.execute("SELECT name, value, crc FROM facts"):
+        if zlib.crc32(f"{name}{text}".encode()) != crc:
+            raise sqlite3.DatabaseError(f"its record of the {name} fails its checksum")
+        facts[name] = json.loads(text)
+    return facts
 
 
 def tally(connection: sqlite3.Connection) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A run at one instant. It lives in memory, so it outlasts the run's directory."""
 
-import json
 import sqlite3
 import struct
 from collections.abc import Iterator, Sequence
@@ -60,6 +59,6 @@ def _rebuild(facts: dict[str, Any], rows: Sequence[tuple[Any, ...]]) -> Snapshot
 def write(connection: sqlite3.Connection, facts: dict[str, Any], rows: Any) -> None:
     """One transaction, so that the facts and the trials always agree."""
     with connection:
-        pairs = [(name, json.dumps(value)) for name, value in facts.items()]
-        connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", pairs)
+        pairs = [database.fact_row(name, value) for name, value in facts.items()]
+        connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", pairs)
         connection.executemany(UPSERT, rows)
