@@ -50,7 +50,10 @@ def _start_embedded() -> None:
         variables["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     # Without a dashboard, that server only gathers usage stats, and asks cloud metadata
     # addresses who hosts it even when they are off.
-    with patch.dict(os.environ, variables), patch.object(Node, "start_api_server"):
+    no_stats = patch.object(Node, "start_api_server")
+    # That listener prints Ray's guesses at why a worker died. The trial's reason says what we know.
+    no_guesses = patch("ray._private.worker.listen_error_messages")
+    with patch.dict(os.environ, variables), no_stats, no_guesses:
         ray.init(
             address="local",
             include_dashboard=False,

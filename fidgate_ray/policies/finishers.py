@@ -45,6 +45,7 @@ class Finishers:
         self._entry_score = -math.inf
         self._baseline: list[Matrix] = []
         self._least_spread: Matrix | None = None
+        self._notch = np.zeros(ladder.rungs)
         bounds = [(recent_from(rung), rung) for rung in range(1, ladder.rungs)]
         self._windows = np.array(bounds, dtype=int).ravel()
 
@@ -76,13 +77,18 @@ class Finishers:
         if self._least_spread is None:
             better_half = _best_first(self._baseline)[: max(FEWEST, len(self._baseline) // 2)]
             spread = _fit(better_half, np.ones(len(better_half))).spread
-            # Coarse scores tie, and then hide their spread: being one notch lower must be allowed.
-            notch = resolution(np.array(self._baseline))
-            self._least_spread = np.fmax(_BASELINE_SHARE * spread, notch / 2)
+            # Coarse scores tie, and then hide their spread.
+            self._notch = resolution(np.array(self._baseline))
+            self._least_spread = np.fmax(_BASELINE_SHARE * spread, self._notch / 2)
         standings = _best_first(list(self._standings.values()))
         reach = min(_LONGEST_REACH, _REACH * math.sqrt(max(seen, _BASELINE_TRIALS)))
         line = _fit(standings, np.exp(-np.arange(len(standings)) / reach))
         return line._replace(spread=np.maximum(line.spread, self._least_spread))
+
+    def highest_floor(self) -> Matrix:
+        """A rung's scores may have a ceiling, so one notch below the best yet is never a stop."""
+        best = np.fmax.reduce(list(self._standings.values()), initial=-np.inf)
+        return np.asarray(best - 1.5 * self._notch)
 
 
 def _best_first(standings: list[Matrix]) -> Matrix:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from scipy.special import stdtrit
 
 from fidgate_ray.policies.finishers import Finishers
@@ -54,7 +55,8 @@ class Guard:
         intercept, slope, spread = self._finishers.forecast(self._seen_at_last_change)
         # Student's t widens the margin while there are few distinct finishers to learn from.
         margin = stdtrit(max(1, self._finishers.distinct**2 / 2), 1 - self._risk_a_look)
-        floors = (intercept + slope * rival - margin * spread).tolist()
+        needed = intercept + slope * rival - margin * spread
+        floors = np.minimum(needed, self._finishers.highest_floor()).tolist()
         self._floors = {r: floors[r - 1] for r in self._rungs if math.isfinite(floors[r - 1])}
         self._rival, self._spreads = rival, spread.tolist()
 

@@ -133,7 +133,8 @@ def test_requirements_are_installed_for_the_job(cluster, tmp_path):
     Path("study").mkdir()
     Path("study/requirements.txt").write_text(f"--no-index\n{wheel}\n")
     Path("study/s.py").write_text(
-        "import answer, fidgate_ray as fg\nstudy = fg.Study(lambda c, f: answer.VALUE, {}, folds=1, mode='max')"
+        "import answer, fidgate_ray as fg\nassert 'py_modules' in fg.__file__\n"
+        "study = fg.Study(lambda c, f: answer.VALUE, {}, folds=1, mode='max')"
     )
     client = fg.Cluster(cluster.dashboard)
     run = client.submit("tune", "study/s.py")

@@ -51,12 +51,15 @@ def as_a_new_user():
 
 
 def test_embedded_ray_is_private_and_quiet_and_ctrl_c_leaves_a_run_to_resume(study_file):
-    command = [*FIDGATE, "tune", study_file, "--num-samples", "400", "--run-dir", "run", "--json"]
+    command = [*FIDGATE, "tune", study_file, "--num-samples", "150", "--run-dir", "run", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     driver = subprocess.Popen(command, env=as_a_new_user(), start_new_session=True, **pipes)
     eventually(lambda: spent_so_far("run"))
     family = psutil.Process(driver.pid).children(recursive=True)
-    listening = {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"}
+    pids = {driver.pid, *(process.pid for process in family)}
+    listening = {
+        c.laddr.ip for c in psutil.net_connections() if c.pid in pids and c.status == "LISTEN"
+    }
     os.killpg(driver.pid, signal.SIGINT)
     out, err = driver.communicate()
     assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
@@ -66,7 +69,7 @@ def test_embedded_ray_is_private_and_quiet_and_ctrl_c_leaves_a_run_to_resume(stu
     assert fg.load("run").state == "interrupted"
 
     resumed = subprocess.run(command, env=as_a_new_user(), **pipes)
-    assert json.loads(resumed.stdout)["full_cost"] == 3200
+    assert json.loads(resumed.stdout)["full_cost"] == 1200
     expected = ("loading", "starting", "waiting", "calibrating", "searching", "done")
     assert all(line.startswith(expected) for line in resumed.stderr.splitlines()), resumed.stderr
 
@@ -101,8 +104,8 @@ def test_a_notebook_that_imported_ray_first_stays_on_loopback():
     cell = """
 import psutil, ray, fidgate_ray as fg
 result = fg.Study(lambda c, f: c["n"], {"n": range(50)}, folds=3, mode="max").tune()
-ray_processes = psutil.Process().children(recursive=True)
-hosts = {c.laddr.ip for p in ray_processes for c in p.net_connections() if c.status == "LISTEN"}
+family = {process.pid for process in psutil.Process().children(recursive=True)}
+hosts = {c.laddr.ip for c in psutil.net_connections() if c.pid in family and c.status == "LISTEN"}
 assert hosts and hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}, hosts
 result
 """

@@ -20,7 +20,7 @@ from fidgate_ray.faces.cluster import courier
 from fidgate_ray.records.errors import ClusterError, StoreError
 from fidgate_ray.records.places import without_secrets
 
-LEFT_BEHIND = [".*", "__pycache__", "fidgate_runs", "ray_results", "node_modules", "*.pem"]
+LEFT_BEHIND = [".?*", "__pycache__", "fidgate_runs", "ray_results", "node_modules", "*.pem"]
 _POLL_S = 0.1
 _ERRAND_S = 300
 
