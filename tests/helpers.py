@@ -76,7 +76,7 @@ def shell(*words, **keywords):
     return subprocess.run([*FIDGATE, *map(str, words)], capture_output=True, text=True, **keywords)
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"

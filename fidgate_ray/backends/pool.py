@@ -67,11 +67,12 @@ class Pool(Backend):
         options: PoolOptions,
         demand: Callable[[], int],
     ) -> None:
+        # Read first: Ray may unpack a job's working directory afresh when a driver connects.
+        paths, directory = [os.path.abspath(path) for path in sys.path], os.getcwd()
         runtime.connect()
         staffing = Staffing(options.resources, options.workers)
-        paths = [os.path.abspath(path) for path in sys.path]
         briefing = Briefing(
-            ray.put(payload), ray.put(data), paths, os.getcwd(), staffing.threads, options.timeout_s
+            ray.put(payload), ray.put(data), paths, directory, staffing.threads, options.timeout_s
         )
         self._crew = Crew(staffing, briefing, demand)
         self._objective = objective

@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants
+from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
 
 from fidgate_ray.records.errors import ClusterError
 
@@ -20,7 +20,9 @@ _embedded_driver: str | None = None
 
 
 def is_embedded() -> bool:
-    return ray.is_initialized() and ray.get_runtime_context().get_worker_id() == _embedded_driver
+    return bool(
+        ray.is_initialized() and ray.get_runtime_context().get_worker_id() == _embedded_driver
+    )
 
 
 def connect() -> None:

@@ -134,7 +134,7 @@ class Loop:
             since, done_then = self._first_done = self._first_done or (now, done)
             if total and done > done_then:
                 left = min(left, (total - done) * (now - since) / (done - done_then))
-        best = roster.leader and self._sign * roster.leader.curve[-1]
+        best = self._sign * roster.leader.curve[-1] if roster.leader else None
         seconds_left = max(0.0, left) if left < math.inf else None
         return Progress(
             phase, dict(roster.counts), total, best, seconds_left, self._backend.workers

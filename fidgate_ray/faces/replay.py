@@ -47,8 +47,7 @@ def replay(
     settings = Settings.checked(options)
     if settings.search not in ("random", "grid"):
         raise UsageError("A table has rows and no parameters to steer by. Leave search out.")
-    shape = {keyword: rungs if keyword == "steps" else range(rungs)}
-    ladder, items = climb(*(shape.get(name) for name in KINDS.values()), costs)
+    ladder, items = climb(costs=costs, **{keyword: rungs if keyword == "steps" else range(rungs)})
     space = Space({"row": range(rows)})
     function = read_row if keyword == "steps" else _read_cell
     combine = checked_aggregate(aggregate, ladder.kind)
@@ -59,7 +58,7 @@ def replay(
 
 
 def _read_cell(config: dict[str, Any], column: int, data: Matrix) -> float:
-    return data.item(config["row"], column)  # type: ignore[no-any-return]
+    return data.item(config["row"], column)
 
 
 def _checked_table(scores: Any) -> Matrix:

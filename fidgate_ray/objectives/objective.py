@@ -33,7 +33,9 @@ class Objective:
     seeded: bool = True
 
 
-def climb(folds: Any, steps: Any, fidelities: Any, costs: Any) -> tuple[Ladder, Sequence[Any]]:
+def climb(
+    folds: Any = None, steps: Any = None, fidelities: Any = None, costs: Any = None
+) -> tuple[Ladder, Sequence[Any]]:
     """The ladder and its items, from whichever of a Study's three keywords was given."""
     offered: dict[Kind, Any] = {"folds": folds, "steps": steps, "fidelities": fidelities}
     given = [kind for kind, value in offered.items() if value is not None]

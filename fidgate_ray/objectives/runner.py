@@ -125,7 +125,8 @@ class Runner:
             steps = self._call(self._objective.template.build(trial.point))
             if not hasattr(steps, "__next__"):
                 raise BadScore(
-                    f"with steps= the objective must yield its scores, but it returned {steps!r:.80}"
+                    "with steps= the objective must yield its scores, but it returned "
+                    f"{steps!r:.80}"
                 )
             self._generator, self._yielded = steps, 0
         value = next(self._generator, _EXHAUSTED)

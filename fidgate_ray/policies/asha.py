@@ -45,7 +45,7 @@ class RungScores:
 
 class _FastBracket(_Bracket):  # type: ignore[misc]
     def __init__(self, stock: _Bracket) -> None:
-        vars(self).update(vars(stock))
+        self.__dict__.update(stock.__dict__)
         self._rungs = [(milestone, RungScores(stock.rf)) for milestone, _ in stock._rungs]
 
     def cutoff(self, recorded: RungScores) -> float | None:

@@ -45,7 +45,7 @@ class Finishers:
         self._entry_score = -math.inf
         self._baseline: list[Matrix] = []
         self._least_spread: Matrix | None = None
-        self._notch = np.zeros(ladder.rungs)
+        self._notch: Matrix = np.zeros(ladder.rungs)
         bounds = [(recent_from(rung), rung) for rung in range(1, ladder.rungs)]
         self._windows = np.array(bounds, dtype=int).ravel()
 

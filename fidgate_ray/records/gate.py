@@ -65,7 +65,7 @@ class Gate:
 
     @classmethod
     def from_dict(cls, facts: dict[str, Any]) -> "Gate":
-        measures = {
+        measures: dict[str, Any] = {
             name: [math.nan if value is None else value for value in facts[name]]
             for name in _MEASURES
         }

@@ -48,7 +48,8 @@ class Audit:
     def verdict(self) -> str:
         plain, guarded = self.outcomes["asha"], self.outcomes["guarded"]
         return (
-            f"Plain ASHA would have found the best in {plain.found:.0%} of {self.shuffles} shuffles, "
+            f"Plain ASHA would have found the best in {plain.found:.0%} of {self.shuffles} "
+            "shuffles, "
             f"at {plain.cost:.0%} of the cost; the guarded default in {guarded.found:.0%}, "
             f"at {guarded.cost:.0%}."
         )
@@ -70,7 +71,8 @@ class Audit:
             )
         if self.levels and self.levels != list(range(1, len(self.levels) + 1)):
             caveats.append(
-                f"Rungs count from 1: rung {self.gate.rung} is the file's {self.levels[self.gate.rung - 1]!r}."
+                f"Rungs count from 1: rung {self.gate.rung} is the file's "
+                f"{self.levels[self.gate.rung - 1]!r}."
             )
         return caveats + self.notes
 
@@ -79,17 +81,15 @@ class Audit:
         """Lines to paste."""
         ladder, mode = self.example.ladder, self.example.mode
         policy = "guarded" if self.gate.verdict == "open" else "full"
+        choice = f'policy="{policy}"'
         if self.is_cv_results:
-            return [
-                f'fg.GatedSearchCV(estimator, space, n_iter=..., cv={ladder.rungs}, policy="{policy}")'
-            ]
+            return [f"fg.GatedSearchCV(estimator, space, n_iter=n, cv={ladder.rungs}, {choice})"]
         levels = self.levels or []
         is_steps = ladder.kind == "steps"
         last = levels[-1] if is_steps and ladder.costs and levels else ladder.rungs
         rungs = "[...]" if ladder.kind == "fidelities" else last
-        lines = [
-            f'fg.Study(objective, space, {ladder.kind}={rungs}, mode="{mode}").tune(n, policy="{policy}")'
-        ]
+        study = f'fg.Study(objective, space, {ladder.kind}={rungs}, mode="{mode}")'
+        lines = [f"{study}.tune(n, {choice})"]
         if is_steps and policy == "guarded":
             first = levels[self.gate.rung - 1] if ladder.costs and levels else self.gate.rung
             lines.append(f"fg.GatedASHAScheduler(max_t={last}, grace_period={first})  # in a Tuner")

@@ -79,7 +79,10 @@ def of_sample(curves: Matrix, folds: Matrix | None, eta: float) -> Evidence:
 def _chance_best_pruned(snapshot: Snapshot, ladder: Ladder, gate: Gate, count: int) -> float | None:
     """That a would-be winner, like the best finishers, scores no more at some rung
     than a trial that was pruned there."""
-    closest = f"SELECT id FROM (SELECT id, max(score) FROM trials WHERE status = '{PRUNED}' GROUP BY rung)"
+    closest = (
+        f"SELECT id FROM (SELECT id, max(score) FROM trials WHERE status = '{PRUNED}' GROUP "
+        "BY rung)"
+    )
     pruned = list(snapshot.trials(f"id IN ({closest})"))
     if not pruned:
         return 0.0

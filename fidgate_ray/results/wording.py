@@ -32,11 +32,17 @@ def gate_verdict(gate: Gate, ladder: Ladder) -> str:
     noun = ladder.noun
     if gate.verdict == "off":
         if gate.pruning_rungs:
-            return f"No calibration: pruning from {noun} 1 was taken on trust, and may have lost the best."
+            return (
+                f"No calibration: pruning from {noun} 1 was taken on trust, and may have lost "
+                "the best."
+            )
         return "No calibration and no pruning: this is a full scan."
     return {
         "open": f"Early stopping is trusted from {noun} {gate.rung} of {ladder.rungs}.",
-        "closed": f"No {noun} before the last is known to rank like the full evaluation, so nothing is pruned.",
+        "closed": (
+            f"No {noun} before the last is known to rank like the full evaluation, so nothing "
+            "is pruned."
+        ),
         "flat": "The calibration's configurations all scored the same, so nothing is pruned.",
         "too_few": f"This is a full scan: too few configurations ({gate.size}) for a calibration.",
         "pending": "The calibration has not finished, so nothing has been pruned.",
@@ -52,7 +58,10 @@ def gate_reason(gate: Gate, ladder: Ladder) -> str:
         f"{gate.threshold:g} passes."
     )
     if gate.verdict == "open" and gate.multiplier > 1:
-        text += f" Waiting for {ladder.noun} {gate.rung} makes the first look {gate.multiplier:.3g} times as costly."
+        text += (
+            f" Waiting for {ladder.noun} {gate.rung} makes the first look "
+            f"{gate.multiplier:.3g} times as costly."
+        )
     if gate.verdict == "closed" and any(rho >= gate.threshold for rho in gate.rho[:-1]):
         text += " In a sample of this size, the values above that could be luck."
     return text
@@ -70,7 +79,10 @@ def winner(result: "Result") -> str:
         return "There is no winner: no configuration was evaluated in full."
     better = "higher" if result.mode == "max" else "lower"
     so_far = "" if result.state == "finished" else " so far"
-    return f"The best score{so_far} is {result.best_score:.6g} ({better} is better), evaluated in full."
+    return (
+        f"The best score{so_far} is {result.best_score:.6g} ({better} is better), evaluated "
+        "in full."
+    )
 
 
 def headline(result: "Result") -> str:

@@ -25,7 +25,9 @@ class Store:
     def __init__(self, run_dir: str | None) -> None:
         self.name = run_dir and without_secrets(run_dir)
         self._mirror = Mirror(run_dir) if run_dir and is_remote(run_dir) else None
-        self._folder = self._mirror.folder if self._mirror else Path(run_dir or "").expanduser()
+        self._folder = (
+            self._mirror.folder if self._mirror else Path(run_dir or "/").expanduser().absolute()
+        )
         self._file = self._folder / database.FILE_NAME
         self._cleanup = ExitStack()
         self._connection = database.in_memory()
@@ -63,7 +65,8 @@ class Store:
             self._connection = sqlite3.connect(self._file)
             self._cleanup.callback(self._close)
             self._connection.executescript(
-                "PRAGMA trusted_schema = OFF; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+                "PRAGMA trusted_schema = OFF; PRAGMA journal_mode = WAL; PRAGMA synchronous "
+                "= NORMAL"
             )
             write(self._connection, facts, [])
 

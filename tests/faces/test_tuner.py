@@ -109,6 +109,9 @@ def test_a_class_trainable_with_optuna_its_own_clock_and_failures(shared_ray):
                 "done": self.iteration == last,
             }
 
+        def save_checkpoint(self, checkpoint_dir):
+            return None
+
         def reset_config(self, new_config):
             return True
 

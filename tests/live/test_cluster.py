@@ -36,9 +36,16 @@ study = fg.Study(objective, {{"n": range(300)}}, folds=4, mode="max")
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    with loopback_cluster(nodes=2) as running:
+def head():
+    with loopback_cluster(nodes=0) as running:
         yield running
+
+
+@pytest.fixture
+def cluster(head):
+    while len(head.nodes) < 2:
+        head.add_node()
+    return head
 
 
 @pytest.fixture
@@ -66,6 +73,31 @@ def bucket():
 
 def nodes_used():
     return len(list(Path("nodes").iterdir()))
+
+
+def test_requirements_are_installed_for_the_job(head, tmp_path):
+    """First, while the head is alone: each node takes many seconds to build an environment."""
+    wheel = tmp_path / "answer-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("answer.py", "VALUE = 42")
+        archive.writestr(
+            "answer-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: answer\nVersion: 1\n"
+        )
+        archive.writestr(
+            "answer-1.dist-info/WHEEL",
+            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        )
+        archive.writestr("answer-1.dist-info/RECORD", "")
+    Path("study").mkdir()
+    Path("study/requirements.txt").write_text(f"--no-index\n{wheel}\n")
+    Path("study/s.py").write_text(
+        "import answer, fidgate_ray as fg\nassert 'py_modules' in fg.__file__\n"
+        "study = fg.Study(lambda c, f: answer.VALUE, {}, folds=1, mode='max')"
+    )
+    client = fg.Cluster(head.dashboard)
+    run = client.submit("tune", "study/s.py", workers=0)
+    client.wait(run)
+    assert fg.load(client.fetch(run)).best_score == 42
 
 
 def test_calibrate_then_tune_then_fetch_as_jobs(cluster, study_file):
@@ -116,30 +148,6 @@ def test_a_stopped_job_resumes_from_storage_on_another_machine(
     finished = json.loads(shell(*resume[:-3], "--json", **elsewhere).stdout)
     assert finished["best_config"] == {"n": 299}
     assert fg.load(client.fetch(uri)).spent == finished["spent"] > status["spent"]
-
-
-def test_requirements_are_installed_for_the_job(cluster, tmp_path):
-    wheel = tmp_path / "answer-1-py3-none-any.whl"
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("answer.py", "VALUE = 42")
-        archive.writestr(
-            "answer-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: answer\nVersion: 1\n"
-        )
-        archive.writestr(
-            "answer-1.dist-info/WHEEL",
-            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        )
-        archive.writestr("answer-1.dist-info/RECORD", "")
-    Path("study").mkdir()
-    Path("study/requirements.txt").write_text(f"--no-index\n{wheel}\n")
-    Path("study/s.py").write_text(
-        "import answer, fidgate_ray as fg\nassert 'py_modules' in fg.__file__\n"
-        "study = fg.Study(lambda c, f: answer.VALUE, {}, folds=1, mode='max')"
-    )
-    client = fg.Cluster(cluster.dashboard)
-    run = client.submit("tune", "study/s.py")
-    client.wait(run)
-    assert fg.load(client.fetch(run)).best_score == 42
 
 
 def test_the_regime_study_runs_as_a_job(cluster):

@@ -117,7 +117,10 @@ result
 
 
 def test_help_loads_neither_ray_nor_scikit_learn():
-    code = "import sys, fidgate_ray.faces.cli.app; print({'ray', 'sklearn', 'numpy'} & set(sys.modules))"
+    code = (
+        "import sys, fidgate_ray.faces.cli.app; print({'ray', 'sklearn', 'numpy'} & "
+        "set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

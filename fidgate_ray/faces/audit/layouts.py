@@ -42,7 +42,8 @@ def from_table(table: pd.DataFrame, hints: Hints) -> Recorded:
     if families and not hints.rung_column:
         return _wide(table, families, hints)
     raise UsageError(
-        f"Cannot find the scores among the columns {', '.join(table.columns):.300}. The table needs "
+        f"Cannot find the scores among the columns {', '.join(table.columns):.300}. The table "
+        "needs "
         "a header, with numbered columns such as fold0, fold1, or with one column that holds "
         "the fold or epoch (name it with --rung-column)."
     )
@@ -138,12 +139,14 @@ def _long(table: pd.DataFrame, rung_column: str, hints: Hints) -> Recorded:
     columns = pd.Index(levels).get_indexer(pd.Index(table[rung_column]))
     if len(levels) > MAX_RUNGS or (rows.max() + 1) * len(levels) > _MOST_CELLS:
         raise UsageError(
-            f"{rung_column} has {len(levels):,} values, too many for rungs. Name another with --rung-column."
+            f"{rung_column} has {len(levels):,} values, too many for rungs. Name another with "
+            "--rung-column."
         )
     if (again := pd.DataFrame({"row": rows, "column": columns}).duplicated()).any():
         first = table.iloc[int(again.to_numpy().argmax())]
         raise UsageError(
-            f"{first[keys].to_dict()} has more than one score at {rung_column} {first[rung_column]}. "
+            f"{first[keys].to_dict()} has more than one score at {rung_column} "
+            f"{first[rung_column]}. "
             "Remove the repeats, or name the column that tells trials apart with --id-column."
         )
     scores = np.full((rows.max() + 1, len(levels)), np.nan)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fidgate_ray.stats.rho import Matrix
+
 
 @dataclass(frozen=True)
 class Hints:
@@ -21,7 +23,7 @@ class Hints:
 class Recorded:
     """`scores` has NaN where nothing was recorded, and infinity where an evaluation failed."""
 
-    scores: NDArray[np.float64]
+    scores: Matrix
     parameters: pd.DataFrame
     levels: list[Any] | None = None  # What the file calls each rung.
     kind: str | None = None

@@ -92,8 +92,10 @@ def _usable_rows(recorded: Recorded) -> Any:
     if len(rows) < MIN_CALIBRATION or recorded.scores.shape[1] < 2:
         total, rungs = recorded.scores.shape
         raise UsageError(
-            f"Only {len(rows)} of {total} configurations have a score at all {rungs} rungs. An audit "
-            f"needs at least {MIN_CALIBRATION}, and two rungs. Record a sample with no early stopping."
+            f"Only {len(rows)} of {total} configurations have a score at all {rungs} rungs. "
+            "An audit "
+            f"needs at least {MIN_CALIBRATION}, and two rungs. Record a sample with no early "
+            "stopping."
         )
     return rows[np.lexsort(recorded.scores[rows].T)]
 

@@ -52,19 +52,17 @@ def read_sheet(file: Path, is_header: Callable[[list[str]], bool]) -> pd.DataFra
             na_values=[""],
             skipinitialspace=True,
             low_memory=False,
-            float_precision="round_trip",
         )
     except (csv.Error, pd.errors.ParserError) as error:
         raise UsageError(
             f"{file} is not a regular table ({str(error).strip()}). Mend that row."
         ) from None
-    if table.pop(len(header)).notna().any() or not isinstance(table.index, pd.RangeIndex):
+    if table.iloc[:, -1].notna().any() or not isinstance(table.index, pd.RangeIndex):
         raise UsageError(
             f"{file} has rows with more cells than its header's {len(header)}. If its numbers "
             "have a decimal comma, save it with semicolons between the cells."
         )
-    table.columns = pd.Index(header)
-    return _data_rows(table.dropna(how="all"))
+    return _data_rows(table.iloc[:, :-1].set_axis(header, axis=1).dropna(how="all"))
 
 
 def _filled_rows(stream: io.StringIO, separator: str) -> "islice[list[str]]":
@@ -94,7 +92,7 @@ def _seek_header(
 ) -> list[str]:
     rows = [(row, stream.tell()) for row in _filled_rows(stream, separator)]
     widest = max(sum(map(bool, row)) for row, _ in rows)
-    wide = [(row, end) for row, end in rows if sum(map(bool, row)) >= max(2, widest - 2)] or rows
+    wide = [(row, end) for row, end in rows if sum(map(bool, row)) >= max(2, widest // 2)] or rows
     header, end = next((each for each in wide if is_header(each[0])), wide[0])
     stream.seek(end)
     return header
@@ -132,7 +130,7 @@ def numbers(column: "pd.Series[str]") -> NDArray[np.float64]:
     unread = pd.to_numeric(digits, errors="coerce").isna()
     if unread.any():
         raise UsageError(
-            f"Column {column.name!r} holds {column[unread.idxmax()]!r}, which is not a number. "
+            f"Column {column.name!r} holds {written[unread].iloc[0]!r}, which is not a number. "
             "Correct that cell, or empty it."
         )
     scores = np.where(failed, np.inf, np.nan)

@@ -56,9 +56,10 @@ def _our_run(run_dir: str) -> Recorded:
     scores = result.scores
     if result.snapshot.facts["study"]["aggregated"]:
         kind, scores = "curve", SIGNS[result.mode] * result.snapshot.matrix("curve")
-    scores[trials.status == FAILED] = np.inf
+    failed = (trials.status == FAILED).to_numpy()
+    scores[failed] = np.inf
     # A trial that skipped fidelities has no full record, like one that was pruned.
-    partial_rows = ~np.isfinite(scores).all(axis=1) & (trials.status != FAILED)
+    partial_rows = ~np.isfinite(scores).all(axis=1) & ~failed
     scores[partial_rows] = [0.0, *[np.nan] * (result.ladder.rungs - 1)]
     parameters = trials.filter(regex="^config/").rename(columns=lambda n: n.removeprefix("config/"))
     costs = result.ladder.costs and list(result.ladder.costs)

@@ -56,16 +56,16 @@ class Cluster:
         from fidgate_ray.faces.cli.arguments import checked_arguments
 
         one_of("command", command, COMMANDS)
-        target = target and os.fspath(target)
+        study = os.fspath(target or "")
         environment: dict[str, Any] = {"excludes": list(exclude)}
-        if target and not target.startswith("synthetic:"):
-            folder, target = _study_files(Path(target), working_dir)
+        if study and not study.startswith("synthetic:"):
+            folder, study = _study_files(Path(study), working_dir)
             environment["working_dir"] = str(folder)
             environment["excludes"] += [f"/{v.parent.name}" for v in folder.glob("*/pyvenv.cfg")]
             beside = folder / "requirements.txt"
             requirements = requirements or (beside if beside.exists() else None)
-        arguments = checked_arguments(command, target or None, options)
-        run = os.fspath(run_dir or new_run_name(Path(target or command).stem))
+        arguments = checked_arguments(command, study or None, options)
+        run = os.fspath(run_dir or new_run_name(Path(study or command).stem))
         if any(not job.status.is_terminal() for job in self._jobs_of(run)):
             raise ClusterError(f"A job is already running {without_secrets(run)}. Stop it first.")
         if packages := _listed(requirements) + self._jobs.errand("missing", *_own_requirements()):

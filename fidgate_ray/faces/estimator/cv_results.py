@@ -10,7 +10,7 @@ from sklearn.model_selection._validation import _warn_or_raise_about_fit_failure
 from fidgate_ray.records.trial import FAILED, Trial
 
 
-def fit_outcomes(trials: list[Trial], splits: int, error_score: Any) -> list[dict[str, Any]]:
+def _fit_outcomes(trials: list[Trial], splits: int, error_score: Any) -> list[dict[str, Any]]:
     """One outcome for each candidate and split, with NaN where no fit was made."""
     made = [outcome for trial in trials for outcome in trial.details or ()]
     lost = [
@@ -35,8 +35,11 @@ def fit_outcomes(trials: list[Trial], splits: int, error_score: Any) -> list[dic
 def formatted(search: Any, candidates: list[Any], trials: list[Trial]) -> dict[str, Any]:
     """A pruned candidate has no mean score, so it ranks behind all that were evaluated in full."""
     splits = search.n_splits_
-    outcomes = fit_outcomes(trials, splits, search.error_score)
-    more = {"status": [t.status for t in trials], "n_splits_run": [len(t.curve) for t in trials]}
+    outcomes = _fit_outcomes(trials, splits, search.error_score)
+    more: dict[str, list[Any]] = {
+        "status": [t.status for t in trials],
+        "n_splits_run": [len(t.curve) for t in trials],
+    }
     with warnings.catch_warnings():
         if FAILED not in more["status"]:
             warnings.filterwarnings("ignore", "One or more of the .* scores are non-finite")

@@ -34,6 +34,13 @@ class Fits:
             )
         return outcome
 
+    def on_all_data(self, candidate: int) -> Any:
+        model = clone(self.estimator).set_params(**clone(self.candidates[candidate], safe=False))
+        features, target = self.arguments["X"], self.arguments["y"]
+        data = [features] if target is None else [features, target]
+        model.fit(*data, **self.arguments["fit_params"])
+        return model
+
 
 def score_candidate(config: dict[str, int], fold: int, data: Fits) -> Scored:
     outcome = data.run(config["candidate"], fold)

@@ -13,6 +13,7 @@ from sklearn import get_config
 from sklearn.base import _fit_context, clone, is_classifier
 from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv
 from sklearn.model_selection._search import BaseSearchCV
+from sklearn.model_selection._validation import _warn_or_raise_about_fit_failures
 from sklearn.utils import indexable
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_method_params
@@ -20,12 +21,12 @@ from sklearn.utils.validation import _check_method_params
 from fidgate_ray.backends.pool import PoolOptions
 from fidgate_ray.driver.resume import Request
 from fidgate_ray.driver.run import run
-from fidgate_ray.faces.estimator.cv_results import fit_outcomes, formatted
+from fidgate_ray.faces.estimator.cv_results import formatted
 from fidgate_ray.faces.estimator.fits import Fits, score_candidate
 from fidgate_ray.faces.progress import watching
 from fidgate_ray.faces.study import Study
 from fidgate_ray.records.errors import ObjectiveError
-from fidgate_ray.records.trial import COMPLETE, FAILED, Trial
+from fidgate_ray.records.trial import COMPLETE, Trial
 from fidgate_ray.results.result import Result
 
 _OURS = ("policy", "threshold", "eta", "risk", "calibration")
@@ -130,7 +131,7 @@ class GatedSearchCV(BaseSearchCV):  # type: ignore[misc]
             if not callable(self.refit):
                 self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
         if self.refit:
-            self._refit([X] if y is None else [X, y], routed.estimator.fit)
+            self._refit(fits)
         return self
 
     def _candidates(self) -> list[dict[str, Any]]:
@@ -160,17 +161,18 @@ class GatedSearchCV(BaseSearchCV):  # type: ignore[misc]
             raise
 
     def _fail_as_sklearn_does(self, fits: Fits, trial: Trial | None) -> None:
-        if trial and trial.status == FAILED:
-            # With error_score="raise", the estimator's own exception comes out of this call.
-            outcome = fits.run(trial.point[0], min(len(trial.curve), len(fits.splits) - 1))
-            if outcome["fit_error"]:
-                trial.details = [outcome]
-                fit_outcomes([trial], 1, self.error_score)
+        """Repeats the failure here, so that the estimator's own exception comes out."""
+        if trial is None or "its worker" in trial.reason:
+            return
+        (candidate,) = trial.point
+        outcome = fits.run(candidate, min(len(trial.curve), len(fits.splits) - 1))
+        _warn_or_raise_about_fit_failures([outcome], self.error_score)
+        # Only the scoring failed. If the data is at fault, a fit on all of it says how.
+        fits.on_all_data(candidate)
 
-    def _refit(self, data: list[Any], params: dict[str, Any]) -> None:
-        best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
+    def _refit(self, fits: Fits) -> None:
         start = time.time()
-        best.fit(*data, **params)
-        self.best_estimator_, self.refit_time_ = best, time.time() - start
+        self.best_estimator_ = best = fits.on_all_data(self.best_index_)
+        self.refit_time_ = time.time() - start
         with suppress(AttributeError):
             self.feature_names_in_ = best.feature_names_in_

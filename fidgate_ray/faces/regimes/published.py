@@ -39,13 +39,17 @@ class Figure(NamedTuple):
 def figure(summary: dict[str, Any], path: Path, regime: str | None = None) -> Figure:
     """`regime` names the published column, if the summary is of that very case."""
     last_name = max(index for index, key in enumerate(path) if isinstance(key, str))
-    parent: Any = reduce(getitem, path[:last_name], summary)
+    parent = _at(summary, path[:last_name])
     name, index = path[last_name], path[last_name + 1 :]
-    value = reduce(getitem, index, parent[name])
-    error = reduce(getitem, index, parent[f"{name}_se"]) if f"{name}_se" in parent else 0.0
+    value = _at(parent[name], index)
+    error = _at(parent[f"{name}_se"], index) if f"{name}_se" in parent else 0.0
     return Figure(
         value, error, dict(zip(CASES, _FIGURES.get(path, ()), strict=False)).get(regime or "")
     )
+
+
+def _at(nested: Any, path: Path) -> Any:
+    return reduce(getitem, path, nested)
 
 
 def published_figures(summary: dict[str, Any], regime: str) -> Iterator[tuple[Path, Figure]]:

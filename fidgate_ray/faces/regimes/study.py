@@ -59,7 +59,7 @@ def run_cases(
     workers: int | None,
     advance: Callable[[int], None],
 ) -> dict[Case, dict[str, Any]]:
-    """Shards are seeded by their position and added in order, so no worker count changes a digit."""
+    """Shards are seeded by position and added in order, so no worker count changes a digit."""
     whole_number("draws", draws, 1)
     whole_number("seed", seed, 0)
     weights = [c.configurations * c.rungs * (1 + _REPLAY_WEIGHT * len(c.policies)) for c in cases]

@@ -63,7 +63,7 @@ def _sweep_table(name: str, points: list[dict[str, Any]]) -> Table:
     table = Table(
         name, "rho at rung 1", "naive found", "gated rung", "gated found", "gated cost", box=None
     )
-    paths = [
+    paths: list[published.Path] = [
         ("rho", 0),
         ("naive", "found"),
         ("gated", "rung"),

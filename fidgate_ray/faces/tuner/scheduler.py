@@ -174,7 +174,7 @@ class GatedASHAScheduler(ASHAScheduler):  # type: ignore[misc]
             self._calibrate()
 
     def _calibrate(self) -> None:
-        """Judged on the trials that arrived first, since those that end first are no fair sample."""
+        """Judged on the trials that arrived first: those that end first are no fair sample."""
         histories = sorted(self._histories.values(), key=lambda history: history["arrival"])
         while self.gate is None:
             look = min(self._look, self._budget)

@@ -5,6 +5,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ MOST_PARAMETERS = 12
 _MOST_SEGMENTS = 60_000
 _MOST_CATEGORIES = 12
 
-STYLE = {
+STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "font.size": 9.5,
@@ -102,14 +103,8 @@ def trial_lines(
                 LineCollection(thinned, colors=colour, linewidths=0.6, alpha=0.45, label=name)
             )
         if chosen and not wanted:
-            axes.scatter(
-                *np.array([line[-1] for line in chosen]).T,
-                s=9,
-                marker="x",
-                color="#4b5563",
-                linewidths=0.6,
-                zorder=3,
-            )
+            ends = np.array([line[-1] for line in chosen])
+            axes.scatter(ends[:, 0], ends[:, 1], 9, "#4b5563", marker="x", linewidths=0.6, zorder=3)
     if is_complete[0]:
         axes.plot(*lines[0].T, color=ORANGE, linewidth=2.2, label="winner", zorder=4)
     _rung_axis(axes, noun, gate)
