@@ -44,7 +44,8 @@ def objective(config, fold, data):
     return data[config["row"], fold]
 
 table = np.load("table.npy")
-study = fg.Study(objective, {"row": range(len(table))}, folds=table.shape[1], mode="max", data=table)
+space = {"row": range(len(table))}
+study = fg.Study(objective, space, folds=table.shape[1], mode="max", data=table)
 """
 
 

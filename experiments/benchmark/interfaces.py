@@ -58,11 +58,11 @@ def scale():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             seconds, peak_mb, shares = fresh.submit(at_size, count).result()
         yield f"{count:,} configurations: s", seconds
-        yield f"{count:,} configurations: driver's peak, MB", peak_mb
         if before:
             yield f"{count:,} configurations: times the size before", seconds / before
         yield from ((f"{name}: share of the run's time", each) for name, each in shares.items())
         before = seconds
+    yield f"{count:,} configurations: driver's peak, MB", peak_mb
 
 
 def seconds_a_result(scheduler, count):

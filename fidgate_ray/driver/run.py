@@ -72,7 +72,7 @@ def _is_done(earlier: Snapshot, start: Start) -> bool:
 
 def _plan(problem: Problem, request: Request, start: Start, earlier: Snapshot | None) -> Plan:
     settings = start.settings
-    stored = list(earlier.trials()) if earlier else []
+    stored = earlier.all_trials() if earlier else []
     for trial in stored if problem.space.derived else ():
         if trial.status != COMPLETE:
             # What `sample_from` gave may be an object, of which only the repr was stored.

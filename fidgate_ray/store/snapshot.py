@@ -1,5 +1,6 @@
 """A run at one instant. It lives in memory, so it outlasts the run's directory."""
 
+import gc
 import sqlite3
 import struct
 from collections.abc import Iterator, Sequence
@@ -38,6 +39,16 @@ class Snapshot:
             raise StoreError(
                 f"A stored trial is damaged ({error}). Restore a copy, or use a new run_dir."
             ) from error
+
+    def all_trials(self) -> list[Trial]:
+        # The collector would walk the growing list again and again, for half of the time.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return list(self.trials())
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def matrix(self, column: str, where: str = database.STARTED) -> Matrix:
         """`curve` or `returned`, one row a trial, with NaN past the rung that it reached."""
