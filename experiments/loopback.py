@@ -37,9 +37,13 @@ class LoopbackCluster:
         """For a driver that is to join this cluster."""
         return os.environ | {"RAY_ADDRESS": self._cluster.address}
 
-    def add_node(self):
+    def add_node(self, **more):
         node = self._cluster.add_node(
-            wait=False, num_cpus=1, object_store_memory=_STORE_BYTES, dashboard_agent_listen_port=0
+            wait=False,
+            num_cpus=1,
+            object_store_memory=_STORE_BYTES,
+            dashboard_agent_listen_port=0,
+            **more,
         )
         self.nodes.append(node)
 

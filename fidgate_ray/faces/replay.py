@@ -54,7 +54,7 @@ def replay(
     objective = Objective(function, space.template, ladder, sign, items, combine, seeded=False)
     order = np.random.default_rng(settings.seed).permutation(rows) if shuffle else np.arange(rows)
     problem = Problem("replay", mode, objective, table, space, list(zip(order.tolist())))
-    return run(problem, Request(options), whole_number("workers", workers, 1, MAX_WORKERS))
+    return run(problem, Request(options), max(1, whole_number("workers", workers, 0, MAX_WORKERS)))
 
 
 def _read_cell(config: dict[str, Any], column: int, data: Matrix) -> float:

@@ -38,6 +38,18 @@ class Gate:
     def pruning_rungs(self) -> list[int]:
         return [rung for rung in range(self.rung, len(self.passed)) if self.passed[rung - 1]]
 
+    def __str__(self) -> str:
+        rows = zip(self.rho, self.low, self.high, self.passed, strict=True)
+        lines = [
+            f"rung {rung}: rho {rho:.2f} ({low:.2f} to {high:.2f}){', passes' * passed}"
+            for rung, (rho, low, high, passed) in enumerate(rows, start=1)
+        ]
+        verdict = (
+            f"The gate is {self.verdict.replace('_', ' ')}, on {self.size} configurations: each "
+            f"trial runs to rung {self.rung}, at {self.multiplier:.3g} times the cost of rung 1."
+        )
+        return "\n".join([verdict, *lines])
+
     def scheduler(self, *, reduction_factor: float = 3, **arguments: Any) -> Any:
         """A stock `ASHAScheduler`, unguarded, that decides only at rungs which passed."""
         from ray.tune.schedulers import ASHAScheduler

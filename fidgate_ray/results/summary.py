@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fidgate_ray.records.gate import Gate
-from fidgate_ray.records.labels import label
 from fidgate_ray.records.ladder import Ladder
-from fidgate_ray.records.template import flatten
 from fidgate_ray.results import wording
 from fidgate_ray.results.evidence import Evidence
 
@@ -25,7 +23,7 @@ def summary(result: "Result") -> str:
     lines = [
         *section("Status", wording.state_note(result)),
         *section("Winner", wording.winner(result)),
-        *section("", _config_text(result.best_config), most_lines=4),
+        *section("", wording.configuration(result.best_config), most_lines=4),
         *gate_section(result.gate, result.ladder, evidence),
         *section("Bill", wording.bill(result)),
         *section("Risk", wording.risk(result)),
@@ -73,12 +71,3 @@ def shown_rungs(gate: Gate, most: int) -> list[int]:
         return list(range(1, count + 1))
     spread = np.maximum(np.geomspace(1, count, most - 1).round(), np.arange(1, most))
     return sorted({*spread.astype(int).tolist(), gate.rung})
-
-
-def _config_text(config: object) -> str:
-    if not isinstance(config, dict):
-        return "" if config is None else repr(label(config))
-    return ", ".join(
-        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value!r:.80}"
-        for name, value in flatten(label(config))
-    )

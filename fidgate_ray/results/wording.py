@@ -4,7 +4,9 @@ import math
 from typing import TYPE_CHECKING
 
 from fidgate_ray.records.gate import Gate
+from fidgate_ray.records.labels import label
 from fidgate_ray.records.ladder import Ladder
+from fidgate_ray.records.template import flatten
 from fidgate_ray.records.trial import COMPLETE, FAILED, PRUNED
 
 if TYPE_CHECKING:
@@ -85,6 +87,15 @@ def winner(result: "Result") -> str:
     )
 
 
+def configuration(config: object) -> str:
+    if not isinstance(config, dict):
+        return "" if config is None else repr(label(config))
+    return ", ".join(
+        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value!r:.80}"
+        for name, value in flatten(label(config))
+    )
+
+
 def headline(result: "Result") -> str:
     if result.best_score is None:
         return winner(result)
@@ -161,6 +172,6 @@ def rung_rows(
     ]
     if survival := evidence.survival:
         rows.append(["rank of the sample's best", *cells(survival.best_rank, ".0f")])
-        label = f"its top {survival.top_k} within the top {survival.kept}"
-        rows.append([label, *cells(survival.hit_rate, ".0%")])
+        name = f"its top {survival.top_k} within the top {survival.kept}"
+        rows.append([name, *cells(survival.hit_rate, ".0%")])
     return rows

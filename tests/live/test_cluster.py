@@ -13,11 +13,14 @@ import ray
 import yaml
 from moto.server import ThreadedMotoServer
 from ray.autoscaler._private.util import prepare_config, validate_config
+from ray.util.state import list_actors
 
 import fidgate_ray as fg
 from experiments.loopback import free_port, loopback_cluster
 from tests.helpers import FIDGATE, ROOT, cli, eventually, here, noisy_study, shell, spent_so_far
 
+# The label is the one that an autoscaler gives its nodes.
+NODE = {"num_gpus": 1, "resources": {"licence": 1}, "labels": {"ray.io/node-group": "spot"}}
 STUDY = """
 import os, time
 from pathlib import Path
@@ -26,12 +29,14 @@ import fidgate_ray as fg
 
 def objective(config, fold):
     from neighbour import OFFSET
+    assert not needs or len(ray.get_gpu_ids()) == 1
     Path({notes!r}, ray.get_runtime_context().get_node_id()).touch()
     time.sleep(0.2 if Path({notes!r}).with_name("slow").exists() else 0)
     return config["n"] + OFFSET + (config["n"] * fold) % 3
 
 offset_file = Path("offset.csv").read_text()
-study = fg.Study(objective, {{"n": range(300)}}, folds=4, mode="max")
+needs = {{"gpu": 1, "licence": 1}} if "RAY_ADDRESS" in os.environ else None
+study = fg.Study(objective, {{"n": range(300)}}, folds=4, mode="max", resources=needs)
 """
 
 
@@ -44,7 +49,7 @@ def head():
 @pytest.fixture
 def cluster(head):
     while len(head.nodes) < 2:
-        head.add_node()
+        head.add_node(**NODE)
     return head
 
 
@@ -186,11 +191,13 @@ def test_studies_share_the_cluster_and_outlive_its_nodes(cluster, study_file):
     drivers = [start("first")]
     try:
         eventually(lambda: nodes_used() == 2)
+        waiting = [("state", "=", "PENDING_CREATION")]
+        assert eventually(lambda: len(list_actors(cluster.dashboard, waiting)) == 2)
         drivers.append(start("second"))
         eventually(lambda: spent_so_far("second"))
         cluster.kill_node()
         cluster.kill_node()
-        cluster.add_node()
+        cluster.add_node(**NODE)
         eventually(lambda: nodes_used() == 3)
         Path("slow").unlink()
         assert [driver.wait(120) for driver in drivers] == [0, 0]

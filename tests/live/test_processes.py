@@ -138,3 +138,30 @@ def test_calibrate_tune_status_and_report_share_a_run():
     assert calibrated["spent"] < tuned["spent"] < tuned["full_cost"] == 3200
     assert cli("status")["runs"][0]["best_score"] == tuned["best_score"]
     assert Path(cli("report", "fidgate_runs/good")["report"]).exists()
+
+
+@pytest.mark.skipif(psutil.virtual_memory().available < 8e9, reason="needs 8 GB of free memory")
+def test_a_worker_that_rays_memory_monitor_kills_fails_only_its_trial():
+    script = """
+import time
+import numpy as np, ray
+from ray._common.utils import get_system_memory
+from ray._private.utils import get_used_memory
+import fidgate_ray as fg
+
+threshold = (get_used_memory() + 2e9) / get_system_memory()
+monitor = {"memory_usage_threshold": threshold, "memory_monitor_refresh_ms": 50}
+ray.init(address="local", include_dashboard=False, _system_config=monitor)
+
+def objective(config, fold):
+    hoard = [np.ones(25_000_000) for _ in range(20 * (config["n"] == 3))]
+    time.sleep(5 * bool(hoard))
+    return config["n"]
+
+fg.Study(objective, {"n": range(6)}, folds=2, mode="max").tune(run_dir="run", workers=1)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    result = fg.load("run")
+    assert result.counts == {"complete": 5, "failed": 1}
+    assert "{'n': 3} failed at fold 0" in result.trials.reason.iloc[-1]
+    assert "ran out of memory" in result.trials.reason.iloc[-1]

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 from ray import tune
 
 import fidgate_ray as fg
+from fidgate_ray.driver.resume import Request
+from fidgate_ray.driver.run import run
 from tests.helpers import POLICIES, UNIT, decisions, here, noisy_study
 
 PAIRINGS = [(policy, "random") for policy in POLICIES] + [
@@ -48,6 +51,30 @@ def test_a_run_resumes_from_every_prefix(policy, search):
     assert set(objective.calls.values()) == {1}
     assert resumed.gate.to_dict() == whole.gate.to_dict()
     pd.testing.assert_frame_equal(decisions(resumed), decisions(whole))
+
+
+@pytest.mark.parametrize(("policy", "search"), PAIRINGS)
+def test_whatever_a_killed_driver_of_five_workers_had_saved_resumes(policy, search, monkeypatch):
+    def keep_a_copy(progress):
+        shutil.copytree("run", f"copy-{len(copies)}")
+        copies.append(f"copy-{len(copies)}")
+
+    objective, copies = Interruptible(), []
+    study = fg.Study(objective, UNIT, folds=4, mode="max")
+    options = {"num_samples": 40, "policy": policy, "search": search, "calibration": 8}
+    with monkeypatch.context() as patch:
+        patch.setattr("fidgate_ray.driver.loop.SAVE_EVERY_S", 0)
+        whole = run(study.problem, Request(options), 5, "run", keep_a_copy)
+    assert len(copies) > 15
+    for copy in copies:
+        objective.calls.clear()
+        recorded = fg.load(copy).spent
+        resumed = here(study, run_dir=copy)
+        assert resumed.gate.to_dict() == whole.gate.to_dict()
+        assert resumed.spent == recorded + objective.calls.total() == resumed.trials.rung.sum()
+        assert set(resumed.trials.status) <= {"complete", "pruned"} and len(resumed.trials) == 40
+        if resumed.settings.synchronous:
+            assert decisions(resumed).equals(decisions(whole))
 
 
 def test_tune_goes_on_from_a_calibration():

@@ -75,11 +75,8 @@ def cheap_against_final(curves: Matrix, rung: int, noun: str) -> Figure:
     axes.scatter(
         cheap[:MOST_DRAWN], final[:MOST_DRAWN], s=16 if len(final) < 300 else 4, color=BLUE
     )
-    axes.scatter(
-        cheap[best], final[best], s=110, marker="*", color=ORANGE, label="the sample's best"
-    )
-    axes.set(xlabel=f"rank at {noun} {rung} (1 is best)", ylabel="final rank")
-    axes.legend(loc="lower right")
+    axes.scatter(cheap[best], final[best], s=110, marker="*", color=ORANGE)
+    axes.set(xlabel=f"rank at {noun} {rung} (1 is best)", ylabel="final rank (the star is first)")
     return figure
 
 
