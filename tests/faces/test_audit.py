@@ -41,6 +41,8 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "footer": CLEAN + "Average" + ",0.5" * 11 + "\n",
     "header repeated": CLEAN + CLEAN.splitlines()[0],
+    "units": CLEAN.replace("\n", "\n" + ",-" * 11 + "\n", 1),
+    "long with stray spaces": LONG.to_csv(index=False).replace("modèle 7,", "modèle\xa07 ,", 1),
     "long": LONG.to_csv(index=False),
     "long with a parameter": LONG.assign(depth=3)
     .rename(columns={"score": "Accuracy"})
@@ -72,10 +74,11 @@ def test_parquet(table):
         (CLEAN.partition("\n")[2], {}, "needs a header|Two columns"),
         (CLEAN.partition("\n")[0], {}, "no rows"),
         ("", {}, "empty"),
+        ('id,fold0,fold1\na,950,"1,020"\nb,"1,100",990\n', {}, "thousands or decimals"),
         (pd.concat([LONG, LONG[:1]]).to_csv(index=False), {}, "more than one score"),
         (LONG.assign(a=LONG.score).rename(columns={"score": "b"}).to_csv(), {}, "--metric"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_ambiguous_or_broken_is_named(content, options, message):
     with pytest.raises(fg.UsageError, match=message):

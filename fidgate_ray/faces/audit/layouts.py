@@ -134,6 +134,8 @@ def _long(table: pd.DataFrame, rung_column: str, hints: Hints) -> Recorded:
     keys = ids or [name for name in others if name != score_column]
     if not keys or table[rung_column].isna().any():
         raise UsageError(f"Each row needs its configuration and its {rung_column}; some lack one.")
+    for name in table[[*keys, rung_column]].select_dtypes(exclude="number"):
+        table[name] = table[name].astype(str).str.split().str.join(" ")
     rows = table.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
     levels = sorted(table[rung_column].unique().tolist(), key=_natural_order)
     columns = pd.Index(levels).get_indexer(pd.Index(table[rung_column]))

@@ -99,7 +99,9 @@ def _seek_header(
 
 
 def _data_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Without blank rows, repeats of the header, and a footer of totals."""
+    """Without blank rows, a row of units, repeats of the header, and a footer of totals."""
+    if len(table) and not re.search(r"\d", "".join(map(str, table.iloc[0]))):
+        table = table.iloc[1:]
     if table.empty:
         return table
     first = table.iloc[:, 0].astype(str).str.strip().str.lower()
@@ -108,7 +110,7 @@ def _data_rows(table: pd.DataFrame) -> pd.DataFrame:
         table = table[~repeats]
         first = first[~repeats]
     is_note = first.str.rstrip(":").isin(_FOOTERS) | table.iloc[:, 1:].isna().all(axis=1)
-    footer = is_note[::-1].cummin()[::-1] & first.str.contains("[a-z]")
+    footer = is_note[::-1].cummin()[::-1] & first.str.contains(r"[^\d.]")
     return table[~footer].reset_index(drop=True)
 
 
@@ -120,10 +122,10 @@ def numbers(column: "pd.Series[str]") -> NDArray[np.float64]:
     blank, failed = cells == "", cells.str.fullmatch(_FAILURE)
     written = cells[~blank & ~failed]
     if written.str.contains(",").any():
-        if written.str.contains(".", regex=False).any():
+        if written.str.contains(".", regex=False).any() or _may_be_thousands(written):
             raise UsageError(
-                f"Column {column.name!r} has both commas and points in its numbers. Save it "
-                "with no thousands separator."
+                f"The commas in column {column.name!r} may separate thousands or decimals. "
+                "Save it with no thousands separator."
             )
         written = written.str.replace(",", ".")
     digits = written.str.removesuffix("%").str.strip()
@@ -138,3 +140,11 @@ def numbers(column: "pd.Series[str]") -> NDArray[np.float64]:
         written.str.endswith("%"), 100, 1
     )
     return scores
+
+
+def _may_be_thousands(cells: "pd.Series[str]") -> bool:
+    """As in 950 beside 1,020, where the reading decides the order."""
+    grouped = cells.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+")
+    return bool(
+        (grouped == cells.str.contains(",")).all() and cells.str.fullmatch(r"-?\d{2,3}").any()
+    )
