@@ -1,6 +1,6 @@
 """Each search at one budget: against random search, and against itself with no pruning.
 
-    python -m experiments.searches --seeds 5
+    python -m experiments.searches --seeds 4
 
 "best" is the best full score among the trials that the cost of BUDGET full evaluations paid for.
 "safe" is how often none of those that were pruned would have beaten it.
@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from experiments.problems import studies
 from fidgate_ray.records.trial import PRUNED
 
-PROBLEMS = ("backtest-rotation", "backtest-crossover", "cv-ridge", "epochs-boosting")
+PROBLEMS = ("backtest-factors", "backtest-breakout", "cv-ridge")
 SEARCHES = ("random", "hill", "genetic", "tpe")
 problem_named = cache(studies)
 
@@ -54,7 +54,7 @@ def one_run(problem, search, policy, seed, budget):
     return problem, search, policy, sign * best, afforded, missed <= best
 
 
-def main(seeds: int = 5, budget: int = 100):
+def main(seeds: int = 4, budget: int = 100):
     plans = [
         (problem, search, policy, seed, budget)
         for problem in PROBLEMS

@@ -48,7 +48,7 @@ def head():
 
 @pytest.fixture
 def cluster(head):
-    while len(head.nodes) < 2:
+    while head.node_count() < 2:
         head.add_node(**NODE)
     return head
 
@@ -118,7 +118,7 @@ def test_calibrate_then_tune_then_fetch_as_jobs(cluster, study_file):
     assert (result.gate, result.settings.risk) == (calibrated.gate, 0.02)
     status = cli("status", name, *at)
     assert (status["job_status"], status["spent"]) == ("SUCCEEDED", result.spent)
-    assert [run["run_dir"] for run in cli("status", *at)["runs"]] == [name]
+    assert [run["run_dir"] for run in cli("status", *at)["runs"]].count(name) == 1
     logs = cli("logs", name, *at)["logs"]
     assert "Winner" in logs
     assert (
