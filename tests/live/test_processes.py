@@ -140,7 +140,7 @@ def test_calibrate_tune_status_and_report_share_a_run():
     assert Path(cli("report", "fidgate_runs/good")["report"]).exists()
 
 
-@pytest.mark.skipif(psutil.virtual_memory().available < 8e9, reason="needs 8 GB of free memory")
+@pytest.mark.hungry
 def test_a_worker_that_rays_memory_monitor_kills_fails_only_its_trial():
     script = """
 import time
