@@ -22,6 +22,7 @@ GROUPS = {
     "empty": throughput.empty_folds,
     "sleeping": throughput.sleeping_folds,
     "wide": throughput.many_workers,
+    "live": throughput.live_against_replay,
     "scale": interfaces.scale,
     "faces": interfaces.faces,
     "regimes": interfaces.regime_study,

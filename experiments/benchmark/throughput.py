@@ -109,18 +109,36 @@ def sleeping_folds():
 
 
 def many_workers():
-    ours(workload := Workload(0.1), 5000, workers=32)
+    ours(workload := Workload(0.1), 4000, workers=32)
     yield "32 workers, 100 ms folds: share of linear", workload.fold_rate() / 320
     # What one driver can feed follows from its processor time for each fold at that length.
     start = time.process_time()
-    spent = ours(Workload(0.1), 1000, workers=16).spent
+    spent = ours(Workload(0.1), 600, workers=8).spent
     yield (
         "driver's processor time a fold, at 100 ms folds, ms",
         1000 * (time.process_time() - start) / spent,
     )
     start = time.process_time()
-    spent = ours(Workload(1.0), 40, workers=16).spent
+    spent = ours(Workload(1.0), 24, workers=8).spent
     yield (
         "driver's processor time a fold, at 1 s folds, ms",
         1000 * (time.process_time() - start) / spent,
     )
+
+
+def live_against_replay(draws=30):
+    """Folds that cost nothing get the largest batches, and so the oldest cutoffs."""
+    outcomes = {"live": [], "replay": []}
+    for rng in map(np.random.default_rng, range(draws)):
+        table = rng.normal(size=(1000, 1)) + rng.normal(size=(1000, FOLDS))
+        shape = {"folds": FOLDS, "mode": "max", "data": table}
+        study = fg.Study(lambda c, fold, data: data[c["row"], fold], {"row": range(1000)}, **shape)
+        live = study.tune(workers=2, progress=False)
+        order = live.trials.sort_values("trial")["config/row"]
+        replayed = fg.replay(table[order], kind="folds", mode="max", shuffle=False)
+        for name, result in (("live", live), ("replay", replayed)):
+            is_best = np.isclose(result.best_score, table.mean(axis=1).max())
+            outcomes[name].append((is_best, result.spent / result.full_cost))
+    for name, (found, cost) in ((name, np.mean(rows, axis=0)) for name, rows in outcomes.items()):
+        yield f"{draws} tables of 1,000 x 8, {name}: found", found
+        yield f"{draws} tables of 1,000 x 8, {name}: cost", cost

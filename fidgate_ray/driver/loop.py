@@ -136,9 +136,7 @@ class Loop:
                 left = min(left, (total - done) * (now - since) / (done - done_then))
         best = self._sign * roster.leader.curve[-1] if roster.leader else None
         seconds_left = max(0.0, left) if left < math.inf else None
-        return Progress(
-            phase, dict(roster.counts), total, best, seconds_left, self._backend.workers
-        )
+        return Progress(phase, dict(roster.counts), total, best, seconds_left)
 
 
 def _stopped_by(trial: Trial, why: str) -> ObjectiveError:

@@ -51,7 +51,9 @@ class Plan:
     def demand(self) -> int:
         """The most workers that the rest of the run could keep busy."""
         roster = self.roster
-        return len(roster.away) + (roster.budget - roster.enrolled) * self.searches
+        if not self.searches:
+            return self._look
+        return len(roster.away) + roster.budget - roster.enrolled
 
     def take(self, wanted: int) -> list[Trial]:
         """Up to `wanted` trials for the workers."""

@@ -19,7 +19,7 @@ def is_remote(run_dir: str) -> bool:
 
 def without_secrets(text: str) -> str:
     """A URI may carry keys before its host."""
-    return re.sub(r"://\S*@", "://", text)
+    return re.sub(r"://[^/\s]*:\S*@", "://", text)
 
 
 def address_from_environment() -> str | None:

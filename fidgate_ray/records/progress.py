@@ -17,7 +17,6 @@ class Progress:
     total: int | None  # None if only the clock, or the calibration's verdict, ends the run.
     best_score: float | None
     seconds_left: float | None
-    workers: int
 
     @property
     def done(self) -> int:

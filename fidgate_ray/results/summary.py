@@ -25,6 +25,7 @@ def summary(result: "Result") -> str:
         *section("Winner", wording.winner(result)),
         *section("", wording.configuration(result.best_config), most_lines=4),
         *gate_section(result.gate, result.ladder, evidence),
+        *section("", wording.clock_note(result)),
         *section("Bill", wording.bill(result)),
         *section("Risk", wording.risk(result)),
         *section("Signal", wording.luck(evidence)),

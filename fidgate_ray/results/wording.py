@@ -69,6 +69,15 @@ def gate_reason(gate: Gate, ladder: Ladder) -> str:
     return text
 
 
+def clock_note(result: "Result") -> str:
+    """A Tuner's trials report on a clock of their own, which need not count 1, 2, 3."""
+    name, times = result.snapshot.facts["study"].get("clock", ("", []))
+    if not times or times == list(range(1, len(times) + 1)):
+        return ""
+    rung = result.gate.rung
+    return f"Steps are the times of the reports: step {rung} is {name}={times[rung - 1]:g}."
+
+
 def state_note(result: "Result") -> str:
     if result.state == "finished":
         return ""

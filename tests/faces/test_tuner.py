@@ -128,6 +128,7 @@ def test_a_class_trainable_with_optuna_its_own_clock_and_failures(shared_ray):
     winner, report = fg.best_result(results)
     assert report.counts["failed"] == results.num_errors > 0
     assert report.counts["pruned"] > 0
+    assert "step 1 is samples=100" in str(report)
     assert winner.config["x"] == min(result.config["x"] for result in results)
 
 

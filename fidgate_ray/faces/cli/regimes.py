@@ -80,7 +80,10 @@ def replay(
         with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
             task = bar.add_task("draws", total=draws * len(every))
             measured = study.run_cases(every, draws, seed, workers, lambda n: bar.advance(task, n))
-        summaries = {name: measured[case] for name, case in cases.items()}
+        summaries = {name: dict(measured[case]) for name, case in cases.items()}
+        for name in comparable:
+            figures = published.published_figures(summaries[name], name)
+            summaries[name]["published"] = {"/".join(map(str, p)): f.published for p, f in figures}
         lines = {
             name: [
                 measured[c] | {"value": v} for c, v in zip(each, study.SWEEPS[name], strict=True)

@@ -34,7 +34,7 @@ def best_result(results: Any) -> BestResult:
     is_over = all(trial.status != "running" for trial in trials)
     study = {"name": search["metric"], "mode": search["mode"], "template": to_json(Slot(0))}
     facts = {
-        "study": asdict(ladder) | study | {"levels": rungs, "level_name": search["time_attr"]},
+        "study": asdict(ladder) | study | {"clock": [search["time_attr"], rungs]},
         "settings": search["settings"],
         "gate": search.get("gate"),
         "progress": {"state": "finished" if is_over else "interrupted", "seconds": 0.0},

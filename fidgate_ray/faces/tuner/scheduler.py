@@ -212,7 +212,7 @@ class GatedASHAScheduler(ASHAScheduler):  # type: ignore[misc]
             self._learn(self._rule, history)
         if self._first_trial:
             search = self._histories[self._first_trial.trial_id]["search"]
-            search |= {"gate": gate.to_dict(), "rungs": rungs, "grace_period": self._grace_period}
+            search |= {"gate": gate.to_dict(), "rungs": rungs}
             have_saved(self._first_trial)
 
     def _learn(self, rule: StopRule, history: History) -> None:
