@@ -134,12 +134,17 @@ def plot(scores, file):
 def main(
     source: str,
     draws: int = 50,
+    optuna_draws: Annotated[int, typer.Option(help="Fewer, since its pruners are slow.")] = 6,
     method: Annotated[list[str] | None, typer.Option(help="Only these. Repeatable.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the scores and the plot.")] = None,
 ):
     methods = method or [*OURS, *PEERS]
+    quick = [name for name in methods if not name.startswith("Optuna")]
     with ProcessPoolExecutor() as pool:
-        jobs = [pool.submit(score_draw, *draw, methods) for draw in draws_of(source, draws)]
+        jobs = [
+            pool.submit(score_draw, *draw, methods if number % draws < optuna_draws else quick)
+            for number, draw in enumerate(draws_of(source, draws))
+        ]
         columns = ["table", "kind", "method", "found", "regret", "cost", "chance"]
         scores = pd.DataFrame([row for job in jobs for row in job.result()], columns=columns)
     views = {

@@ -29,7 +29,8 @@ import fidgate_ray as fg
 
 def objective(config, fold):
     from neighbour import OFFSET
-    assert not needs or len(ray.get_gpu_ids()) == 1
+    held = ray.get_runtime_context().get_assigned_resources()
+    assert len(ray.get_gpu_ids()) == held.get("licence", 0) == held.get("GPU", 0)
     Path({notes!r}, ray.get_runtime_context().get_node_id()).touch()
     time.sleep(0.2 if Path({notes!r}).with_name("slow").exists() else 0)
     return config["n"] + OFFSET + (config["n"] * fold) % 3
