@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from experiments.problems import studies
 from fidgate_ray.records.trial import PRUNED
+from fidgate_ray.search.local import DEFAULT_BATCH
 
 PROBLEMS = ("backtest-factors", "backtest-breakout", "cv-ridge")
 SEARCHES = ("random", "hill", "genetic", "tpe")
@@ -51,7 +52,10 @@ def one_run(problem, search, policy, seed, budget):
         study.problem.space.template.build(t.point) for t in trials[:afforded] if t.status == PRUNED
     ]
     missed = max((sign * study.evaluate(config, seed=seed) for config in configs), default=-np.inf)
-    return problem, search, policy, sign * best, afforded, missed <= best
+    # The budget may cut through a race, whose losers were judged against all of its runners.
+    rivals = trials[: afforded + DEFAULT_BATCH * result.settings.synchronous]
+    is_safe = missed <= max(t.curve[-1] for t in rivals if t.status == "complete")
+    return problem, search, policy, sign * best, afforded, is_safe
 
 
 def main(seeds: int = 4, budget: int = 100):
