@@ -45,7 +45,7 @@ def replay(
     keyword = KINDS[one_of("kind", str(kind), KINDS)]
     sign = SIGNS[one_of("mode", mode, SIGNS)]
     settings = Settings.checked(options)
-    if settings.search not in ("random", "grid"):
+    if settings.is_steered:
         raise UsageError("A table has rows and no parameters to steer by. Leave search out.")
     ladder, items = climb(costs=costs, **{keyword: rungs if keyword == "steps" else range(rungs)})
     space = Space({"row": range(rows)})

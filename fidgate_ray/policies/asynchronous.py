@@ -21,7 +21,7 @@ class StopRule:
         self._asha = FastASHA(
             max_t=ladder.rungs, grace_period=gate.rung, reduction_factor=settings.eta
         )
-        self._guard = Guard(gate, ladder, settings.risk) if settings.policy == "guarded" else None
+        self._guard = Guard(gate, ladder, settings) if settings.policy == "guarded" else None
         self._watched = frozenset(gate.pruning_rungs) & frozenset(self._asha.rungs)
         self._best = -math.inf
         self._cutoffs: Cutoffs | None = None

@@ -53,8 +53,7 @@ def judge(
         passed = rho >= settings.threshold
     else:
         evidence = size * (_fisher(rho) - _fisher(settings.threshold))
-        is_steered = settings.search not in ("random", "grid")
-        most = min(LARGEST, int(budget * _STEERED_SHARE) if is_steered else budget)
+        most = min(LARGEST, int(budget * _STEERED_SHARE) if settings.is_steered else budget)
         if examined < most and _pays(evidence, next_look - examined, budget - examined, ladder):
             return min(next_look, most)
         passed = (evidence >= _LIKELY) & (_first(evidence >= _SURE) < ladder.rungs)

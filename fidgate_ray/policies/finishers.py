@@ -17,6 +17,7 @@ _REACH = 0.8  # Weights fall by e over this many places, times the root of the t
 _LONGEST_REACH = KEPT / 5
 _BASELINE_TRIALS = 20
 _BASELINE_SHARE = 0.55
+_STEERED_BASELINE_SHARE = 1.0  # Such a search fills the top with near copies of one trial.
 _SLOPE_ERRORS = 3
 
 
@@ -38,8 +39,9 @@ class Finishers:
     below a share of what the first, unselected finishers showed.
     """
 
-    def __init__(self, ladder: Ladder) -> None:
+    def __init__(self, ladder: Ladder, *, steered: bool) -> None:
         self.distinct = 0
+        self._share = _STEERED_BASELINE_SHARE if steered else _BASELINE_SHARE
         self._ladder = ladder
         self._standings: dict[tuple[float, ...], Matrix] = {}  # By curve: a repeat adds nothing.
         self._entry_score = -math.inf
@@ -79,7 +81,7 @@ class Finishers:
             spread = _fit(better_half, np.ones(len(better_half))).spread
             # Coarse scores tie, and then hide their spread.
             self._notch = resolution(np.array(self._baseline))
-            self._least_spread = np.fmax(_BASELINE_SHARE * spread, self._notch / 2)
+            self._least_spread = np.fmax(self._share * spread, self._notch / 2)
         standings = _best_first(list(self._standings.values()))
         reach = min(_LONGEST_REACH, _REACH * math.sqrt(max(seen, _BASELINE_TRIALS)))
         line = _fit(standings, np.exp(-np.arange(len(standings)) / reach))

@@ -10,6 +10,7 @@ from fidgate_ray.policies.finishers import Finishers
 from fidgate_ray.records.cutoffs import Cutoffs
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.ladder import Ladder
+from fidgate_ray.records.settings import Settings
 
 _LATE = 0.8  # Past this share of the cost, a stop saves too little for its risk.
 _DIAL_OVERHEAD = 0.6  # A dial's cheap calls together cost at most this share of its top one.
@@ -23,13 +24,13 @@ class Guard:
     "Far" is a number of spreads, set by `risk`.
     """
 
-    def __init__(self, gate: Gate, ladder: Ladder, risk: float) -> None:
+    def __init__(self, gate: Gate, ladder: Ladder, settings: Settings) -> None:
         self._rungs = _worthwhile(gate.pruning_rungs, ladder)
         self._watched = frozenset(self._rungs)
         self._is_lenient = ladder.kind == "steps"
         # Looks at neighbouring rungs mostly agree, so each takes more than an equal share.
-        self._risk_a_look = risk / (3 * math.sqrt(len(self._rungs) or 1))
-        self._finishers = Finishers(ladder)
+        self._risk_a_look = settings.risk / (3 * math.sqrt(len(self._rungs) or 1))
+        self._finishers = Finishers(ladder, steered=settings.is_steered)
         self._seen = self._seen_at_last_change = 0
         self._rival: float | None = None  # Whose floors are in hand.
         self._floors: dict[int, float] = {}

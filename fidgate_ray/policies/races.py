@@ -38,7 +38,7 @@ class Races:
         self._roster, self._searcher, self._gate, self._settings = roster, searcher, gate, settings
         self._full = roster.ladder.rungs
         guarded = settings.policy == "guarded"
-        self._guard = Guard(gate, roster.ladder, settings.risk) if guarded else None
+        self._guard = Guard(gate, roster.ladder, settings) if guarded else None
         self._cutoffs = _NO_FLOORS
         self._learn(calibration)
         for trial in calibration:

@@ -59,6 +59,11 @@ class Settings:
         return self.gate and self.policy not in ("asha", "full")
 
     @property
+    def is_steered(self) -> bool:
+        """Whether earlier results choose the next configurations."""
+        return self.search not in ("random", "grid")
+
+    @property
     def synchronous(self) -> bool:
         return self.policy in ("halving", "hyperband") or self.search in LOCAL_SEARCHES
 

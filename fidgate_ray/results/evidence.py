@@ -46,13 +46,13 @@ def sample_of(gate: Gate) -> str:
 def gather(snapshot: Snapshot, ladder: Ladder, gate: Gate, settings: Settings) -> Evidence:
     ((count,),) = snapshot.select("count(*)")
     # A random search that pruned nothing is a fair sample, too.
-    is_fair = not gate.pruning_rungs and settings.search in ("random", "grid")
+    is_fair = not gate.pruning_rungs and not settings.is_steered
     sample = sample_of(replace(gate, examined=count) if is_fair else gate)
     folds = None
     if ladder.kind == "folds":
         folds = SIGNS[snapshot.facts["study"]["mode"]] * snapshot.matrix("returned", sample)
     curves = snapshot.matrix("curve", sample_of(gate))
-    chance = _chance_best_pruned(snapshot, ladder, gate, count)
+    chance = _chance_best_pruned(snapshot, ladder, gate, count, settings)
     return replace(of_sample(curves, folds, settings.eta), chance_best_pruned=chance)
 
 
@@ -76,7 +76,9 @@ def of_sample(curves: Matrix, folds: Matrix | None, eta: float) -> Evidence:
     return Evidence(survival, signal)
 
 
-def _chance_best_pruned(snapshot: Snapshot, ladder: Ladder, gate: Gate, count: int) -> float | None:
+def _chance_best_pruned(
+    snapshot: Snapshot, ladder: Ladder, gate: Gate, count: int, settings: Settings
+) -> float | None:
     """That a would-be winner, like the best finishers, scores no more at some rung
     than a trial that was pruned there."""
     closest = (
@@ -87,7 +89,7 @@ def _chance_best_pruned(snapshot: Snapshot, ladder: Ladder, gate: Gate, count: i
     if not pruned:
         return 0.0
     best = snapshot.matrix("curve", f"status = '{COMPLETE}' ORDER BY score DESC, id LIMIT {KEPT}")
-    finishers = Finishers(ladder)
+    finishers = Finishers(ladder, steered=settings.is_steered)
     for curve in [*snapshot.matrix("curve", sample_of(gate)).tolist(), *best.tolist()]:
         finishers.add(curve)
     if finishers.distinct < FEWEST:

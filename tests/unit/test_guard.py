@@ -3,6 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fidgate_ray.policies.guard import Guard
+from fidgate_ray.records.ladder import Ladder
+from fidgate_ray.records.settings import Settings
 from tests.helpers import depths, fold_table, regime_table, replay
 
 
@@ -86,3 +89,14 @@ def test_one_notch_below_a_rung_on_which_the_best_all_tie_is_not_a_stop():
 def test_rungs_on_a_smaller_scale_than_the_last_prune_as_well():
     table = fold_table(rows=400, noise=0.05)
     assert replay(table * np.arange(1, 10) ** 2, "curve").spent < 0.3 * table.size
+
+
+def test_near_copies_of_the_leader_do_not_narrow_a_steered_searchs_margin():
+    sample = fold_table(rows=20, folds=4)
+    gate = replay(sample, "curve").gate
+    guard = Guard(gate, Ladder("fidelities", 4), Settings(search="hill"))
+    for curve in [*sample, *(5 + 0.001 * fold_table(rows=100, folds=4))]:
+        guard.learn(curve.tolist(), finished=True)
+    better_half = sample[np.argsort(-sample[:, -1])[:10]]
+    spread = np.std(better_half[:, 0] - better_half[:, -1], ddof=1)
+    assert guard.cutoffs(5, {}).floors[1] < 5 - 2.5 * spread

@@ -86,6 +86,8 @@ class GatedASHAScheduler(ASHAScheduler):  # type: ignore[misc]
             raise UsageError("Give metric= and mode=, to GatedASHAScheduler or to TuneConfig.")
         search = getattr(tune_controller, "search_alg", None)
         self._budget = min(MAX_SAMPLES, getattr(search, "total_samples", None) or MAX_SAMPLES)
+        if searcher := getattr(search, "searcher", None):
+            self._settings = replace(self._settings, search=f"tune:{type(searcher).__name__}")
         if history := self._histories.get(trial.trial_id) or stored_history(trial):
             self._is_restored |= trial.trial_id not in self._histories
         else:
