@@ -41,6 +41,7 @@ def main(groups: Annotated[list[str] | None, typer.Argument()] = None, repeats: 
             for _ in range(repeats):
                 for name, value in GROUPS[group]():
                     figures[name].append(value)
+                    print(f"{name}: {value:.4g}", flush=True)
         print(f"\n== {group}: median of {repeats} (least to most)")
         for name, values in figures.items():
             spread = f"({min(values):.4g} to {max(values):.4g})" * (repeats > 1)

@@ -35,7 +35,8 @@ def stock_tuner(objective, space, folds, count):
         "max", "score", scheduler=scheduler, num_samples=count, reuse_actors=True
     )
     running = tune.RunConfig(storage_path=str(Path.cwd()), verbose=0)
-    return tune.Tuner(trainable, param_space=space, tune_config=tuning, run_config=running).fit()
+    tuner = tune.Tuner(trainable, param_space=space, tune_config=tuning, run_config=running)
+    assert not tuner.fit().errors
 
 
 def optuna_in_memory(workload, count):

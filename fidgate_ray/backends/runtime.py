@@ -43,19 +43,20 @@ def connect() -> None:
 
 def _start_embedded() -> None:
     global _embedded_driver
-    # Ray reads these two at import, which may have happened before ours.
-    constants = {"ENABLE_RAY_CLUSTER": False, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
-    vars(ray_constants).update(constants)
-    variables = dict(_PRIVATE)
     if not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True):
-        # Otherwise Ray writes one into the home directory, and logs that it did.
-        variables["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+        # Otherwise Ray writes one into the home directory, and logs that it did. It stays set,
+        # because Ray remembers it for any later cluster of this process.
+        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    # Ray reads these two at import, which may have happened before ours.
+    as_if_imported_later = patch.multiple(
+        ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False
+    )
     # Without a dashboard, that server only gathers usage stats, and asks cloud metadata
     # addresses who hosts it even when they are off.
     no_stats = patch.object(Node, "start_api_server")
     # That listener prints Ray's guesses at why a worker died. The trial's reason says what we know.
     no_guesses = patch("ray._private.worker.listen_error_messages")
-    with patch.dict(os.environ, variables), no_stats, no_guesses:
+    with patch.dict(os.environ, _PRIVATE), as_if_imported_later, no_stats, no_guesses:
         ray.init(
             address="local",
             include_dashboard=False,

@@ -100,10 +100,13 @@ def test_a_driver_killed_in_calibration_and_in_the_search_repeats_no_recorded_fo
     assert unsaved <= 2 * 100  # A second of work for each kill.
 
 
-def test_a_notebook_that_imported_ray_first_stays_on_loopback():
+def test_a_notebook_that_imported_ray_first_and_restarts_it_stays_on_loopback():
     cell = """
 import psutil, ray, fidgate_ray as fg
-result = fg.Study(lambda c, f: c["n"], {"n": range(50)}, folds=3, mode="max").tune()
+study = fg.Study(lambda c, f: c["n"], {"n": range(50)}, folds=3, mode="max")
+study.tune(workers=1)
+ray.shutdown()
+result = study.tune()
 family = {process.pid for process in psutil.Process().children(recursive=True)}
 hosts = {c.laddr.ip for c in psutil.net_connections() if c.pid in family and c.status == "LISTEN"}
 assert hosts and hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}, hosts
