@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import optuna
 import ray
+from ray import tune
 from scipy.stats import loguniform, randint, uniform
 from sklearn import datasets
 from sklearn.base import clone
@@ -66,11 +67,12 @@ def from_cold(function, *arguments, **keywords):
 def backtest(count=1000):
     seconds, ours = from_cold(example.study.tune, count, progress=False)
     full_seconds, full = from_cold(example.study.tune, count, policy="full", progress=False)
+    print(ours, full, sep="\n\n")
     prices = example.study.problem.data
     tuner_seconds, _ = from_cold(
         stock_tuner,
         lambda config, window: example.sharpe(config, window, prices),
-        example.space,
+        {k: tune.choice(v) if isinstance(v, list) else v for k, v in example.space.items()},
         example.windows,
         count,
     )

@@ -34,7 +34,9 @@ def stock_tuner(objective, space, folds, count):
     tuning = tune.TuneConfig(
         "max", "score", scheduler=scheduler, num_samples=count, reuse_actors=True
     )
-    running = tune.RunConfig(storage_path=str(Path.cwd()), verbose=0)
+    running = tune.RunConfig(
+        storage_path=str(Path.cwd()), verbose=0, failure_config=tune.FailureConfig(fail_fast=True)
+    )
     tuner = tune.Tuner(trainable, param_space=space, tune_config=tuning, run_config=running)
     assert not tuner.fit().errors
 
