@@ -21,7 +21,7 @@ from experiments.problems import studies
 from fidgate_ray.records.trial import PRUNED
 from fidgate_ray.search.local import DEFAULT_BATCH
 
-PROBLEMS = ("backtest-factors", "backtest-breakout")
+PROBLEMS = ("backtest-factors", "backtest-breakout", "cv-ridge")
 SEARCHES = ("random", "hill", "genetic", "tpe")
 problem_named = cache(studies)
 

@@ -19,6 +19,7 @@ from fidgate_ray.store.snapshot import Snapshot
 
 PUSH_EVERY_S = 2.0
 LEASE_S = 20.0
+_DOWNLOAD_ATTEMPTS = 5
 _LEASE_FILE = "driver.json"
 _log = logging.getLogger(__name__)
 
@@ -48,11 +49,18 @@ class Remote:
             return bool(self._storage.get_file_info(f"{self._folder}/{name}").is_file)
 
     def download(self, file: Path) -> bool:
-        if found := self.holds(file.name):
-            with self._explained():
-                source = f"{self._folder}/{file.name}"
-                self._fs.copy_files(source, str(file), source_filesystem=self._storage)
-        return found
+        """One request gives one version, but it asks for a length that was learnt just before."""
+        if not self.holds(file.name):
+            return False
+        source = f"{self._folder}/{file.name}"
+        with self._explained():
+            for _ in range(_DOWNLOAD_ATTEMPTS):
+                with self._storage.open_input_file(source) as stored:
+                    expected, content = stored.size(), stored.read()
+                if len(content) == expected == self._storage.get_file_info(source).size:
+                    file.write_bytes(content)
+                    return True
+        raise StoreError(f"{self.uri} keeps changing while it is read. Try again.")
 
     def upload(self, file: Path) -> None:
         """An object store shows an upload whole or not at all; a file system needs a rename."""
