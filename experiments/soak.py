@@ -38,7 +38,7 @@ import numpy as np
 import fidgate_ray as fg
 
 def objective(config, fold, data):
-    time.sleep(0.008)
+    time.sleep(0.005)
     with open("calls", "a") as log:
         print(config["row"], fold, file=log)
     return data[config["row"], fold]
