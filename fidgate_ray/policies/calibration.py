@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from fidgate_ray.records.gate import Gate, Verdict
 from fidgate_ray.records.ladder import Ladder
 from fidgate_ray.records.settings import MIN_CALIBRATION, Settings
-from fidgate_ray.stats.rho import Matrix, rho_by_rung, rho_interval
+from fidgate_ray.stats.ranks import rho_by_rung
+from fidgate_ray.stats.rho import Matrix, rho_interval
 from fidgate_ray.stats.ties import levels
 
 FIRST_LOOK = 20

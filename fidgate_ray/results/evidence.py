@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
-from scipy.stats import rankdata
 
 from fidgate_ray.policies.finishers import FEWEST, KEPT, Finishers
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.ladder import Ladder
 from fidgate_ray.records.settings import Settings
 from fidgate_ray.records.trial import COMPLETE, PRUNED, SIGNS
+from fidgate_ray.stats.ranks import ranks
 from fidgate_ray.stats.rho import Matrix
 from fidgate_ray.stats.signal import Signal, fold_signal
 from fidgate_ray.store.snapshot import Snapshot
@@ -62,9 +62,9 @@ def of_sample(curves: Matrix, folds: Matrix | None, eta: float) -> Evidence:
         kept = max(1, int(len(curves) / eta))
         best = np.argsort(-curves[:, -1], kind="stable")[: min(_TOP_K, kept)]
         # Ties with the cutoff go on, and a rung with no score stops no one.
-        ranks = rankdata(-np.nan_to_num(curves), method="min", axis=0)[best]
+        places = ranks(-np.nan_to_num(curves), ties="min")[best]
         survival = Survival(
-            len(best), kept, ranks[0].tolist(), (ranks <= kept).mean(axis=0).tolist()
+            len(best), kept, places[0].tolist(), (places <= kept).mean(axis=0).tolist()
         )
     if (
         folds is not None
@@ -81,11 +81,9 @@ def _chance_best_pruned(
 ) -> float | None:
     """That a would-be winner, like the best finishers, scores no more at some rung
     than a trial that was pruned there."""
-    closest = (
-        f"SELECT id FROM (SELECT id, max(score) FROM trials WHERE status = '{PRUNED}' GROUP "
-        "BY rung)"
-    )
-    pruned = list(snapshot.trials(f"id IN ({closest})"))
+    best_at_each_rung = f"SELECT id, max(score) FROM trials WHERE status = '{PRUNED}' GROUP BY rung"
+    closest = f"id IN (SELECT id FROM ({best_at_each_rung}))"
+    pruned = list(snapshot.trials(closest))
     if not pruned:
         return 0.0
     best = snapshot.matrix("curve", f"status = '{COMPLETE}' ORDER BY score DESC, id LIMIT {KEPT}")
@@ -96,9 +94,7 @@ def _chance_best_pruned(
         return None
     intercept, slope, spread = finishers.forecast(count)
     last = [len(trial.curve) - 1 for trial in pruned]
-    standing = finishers.standing(snapshot.matrix("curve", f"id IN ({closest})"))[
-        range(len(last)), last
-    ]
+    standing = finishers.standing(snapshot.matrix("curve", closest))[range(len(last)), last]
     with np.errstate(all="ignore"):
         excess = (standing - (intercept + slope * best[0, -1])[last]) / np.maximum(
             spread[last], 1e-300

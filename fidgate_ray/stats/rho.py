@@ -4,14 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 Matrix = NDArray[np.floating[Any]]
-
-
-def rho_by_rung(curves: Matrix) -> Matrix:
-    """For curves of shape (..., configurations, rungs). NaN where a rung is constant."""
-    return rho_of_ranks(rankdata(np.swapaxes(curves, -1, -2), axis=-1))
 
 
 def rho_of_ranks(ranks: NDArray[Any]) -> Matrix:

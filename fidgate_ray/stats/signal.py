@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import f as f_distribution
-from scipy.stats import rankdata
+from scipy.special import fdtrc
 
+from fidgate_ray.stats.ranks import ranks
 from fidgate_ray.stats.rho import Matrix, rho_of_ranks
 
 _SPLITS = 100
@@ -25,7 +25,8 @@ def fold_signal(scores: Matrix) -> Signal:
     count, folds = scores.shape
     rng = np.random.default_rng(0)
     in_first = rng.permuted(np.tile(np.arange(folds) < folds // 2, (_SPLITS, 1)), axis=1)
-    halves = rankdata(np.stack([in_first, ~in_first], axis=1) @ scores.T, axis=-1)
+    sums = np.stack([in_first, ~in_first], axis=1) @ scores.T
+    halves = ranks(sums.reshape(-1, count).T).T.reshape(sums.shape)
     winners_elsewhere = np.take_along_axis(
         halves[:, ::-1], halves.argmax(axis=-1, keepdims=True), -1
     )
@@ -41,8 +42,8 @@ def fold_signal(scores: Matrix) -> Signal:
 def _friedman(scores: Matrix) -> float:
     """Friedman's test in its F form, which holds up with few folds."""
     count, folds = scores.shape
-    ranks = rankdata(scores, axis=0) - (count + 1) / 2
-    between = folds * (ranks.mean(axis=1) ** 2).sum()
-    within = max((ranks**2).sum() - between, 1e-12)
+    centred = ranks(scores) - (count + 1) / 2
+    between = folds * (centred.mean(axis=1) ** 2).sum()
+    within = max((centred**2).sum() - between, 1e-12)
     freedom = count - 1
-    return float(f_distribution.sf(between * (folds - 1) / within, freedom, freedom * (folds - 1)))
+    return float(fdtrc(freedom, freedom * (folds - 1), between * (folds - 1) / within))

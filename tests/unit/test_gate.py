@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
-from fidgate_ray.stats.rho import rho_by_rung, rho_interval
+from fidgate_ray.stats.ranks import rho_by_rung
+from fidgate_ray.stats.rho import rho_interval
 from tests.helpers import fold_table, regime_table, replay, running_means
 
 
@@ -20,7 +21,8 @@ def test_a_fixed_calibration_gives_scipys_rho_and_the_plain_gate(seed, size, dec
 
 
 def test_the_interval_covers_the_true_rho():
-    rho = rho_by_rung(fold_table(rows=40_000, folds=2, noise=0.8).reshape(1000, 40, 2))[:, 0]
+    samples = fold_table(rows=40_000, folds=2, noise=0.8).reshape(1000, 40, 2)
+    rho = np.array([rho_by_rung(sample)[0] for sample in samples])
     truth = 6 / np.pi * np.arcsin(1 / 1.64 / 2)
     low, high = rho_interval(rho, 40)
     assert 0.93 < np.mean((low < truth) & (truth < high)) < 0.98

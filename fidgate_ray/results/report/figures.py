@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy.stats import rankdata
 
 from fidgate_ray.records.gate import Gate
+from fidgate_ray.stats.ranks import ranks
 from fidgate_ray.stats.rho import Matrix
 
 BLUE, GREY, ORANGE, GREEN = "#2563eb", "#9ca3af", "#ea580c", "#15803d"
@@ -69,7 +69,7 @@ def rho_by_rung(gate: Gate, noun: str) -> Figure:
 
 def cheap_against_final(curves: Matrix, rung: int, noun: str) -> Figure:
     figure, axes = _canvas()
-    cheap, final = rankdata(-curves[:, [rung - 1, -1]], axis=0, nan_policy="omit").T
+    cheap, final = ranks(-curves[:, [rung - 1, -1]]).T
     best = final.argmin()
     axes.axline((1, 1), slope=1, color=GREY, linewidth=0.8)
     axes.scatter(
