@@ -1,9 +1,14 @@
-"""Where runs are kept: in a directory, or at a storage URI."""
+"""Where runs and their outputs are kept: in a directory, or at a storage URI."""
 
 import os
 import re
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fidgate_ray.records.errors import UsageError
 
 RUNS_FOLDER = "fidgate_runs"
 
@@ -20,6 +25,17 @@ def is_remote(run_dir: str) -> bool:
 def without_secrets(text: str) -> str:
     """A URI may carry keys before its host."""
     return re.sub(r"://[^/\s]*:\S*@", "://", text)
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """An output's path, with its folder made. A failure to write it becomes a plain error."""
+    target = Path(path).expanduser()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield target
+    except OSError as error:
+        raise UsageError(f"Cannot write {target}: {error}. Give another path.") from error
 
 
 def address_from_environment() -> str | None:

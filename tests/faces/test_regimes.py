@@ -5,6 +5,7 @@ import pytest
 
 import fidgate_ray as fg
 from fidgate_ray.faces.regimes import published
+from fidgate_ray.faces.regimes.view import figure_at
 from tests.helpers import cli, replay
 
 
@@ -13,17 +14,16 @@ def test_every_published_figure_agrees_with_a_fresh_computation():
     study = cli("replay", "--draws", draws, "--workers", 0)
     compared = 0
     for regime in published.CASES:
-        for path, (value, error, expected) in published.published_figures(study[regime], regime):
-            assert abs(value - expected) <= 3 * error * np.sqrt(draws / published.DRAWS), (
-                regime,
-                path,
-            )
+        for path, expected in study[regime]["published"].items():
+            value, error = figure_at(study[regime], path)
+            allowed = 3 * error * np.sqrt(draws / published.DRAWS)
+            assert abs(value - expected) <= allowed, (regime, path)
             compared += 1
     assert compared == 33
 
 
 def test_the_numbers_are_the_same_at_any_worker_count(shared_ray):
-    first, *others = (cli("replay", "--draws", 170, "--workers", count) for count in (0, 1, 3))
+    first, *others = (cli("replay", "--draws", 1700, "--workers", count) for count in (0, 1, 3))
     assert others == [first, first]
 
 
@@ -50,8 +50,17 @@ def test_policies_and_sweeps_go_beyond_the_published_study():
 
 
 @pytest.mark.parametrize(
-    "words", [("--draws", 0), ("--noise", -1), ("--configurations", 10**7, "--rungs", 99)]
+    "words",
+    [
+        ("--draws", 0),
+        ("--noise", -1),
+        ("--workers", -1),
+        ("--configurations", 10**7, "--rungs", 99),
+        ("--draws", 10**9, "--out", "taken"),
+    ],
 )
-def test_bad_options_are_refused(words):
+def test_bad_options_are_refused_before_any_work(words):
+    Path("taken").touch()
     with pytest.raises(fg.UsageError):
         cli("replay", *words)
+    assert [file.name for file in Path().iterdir()] == ["taken"]

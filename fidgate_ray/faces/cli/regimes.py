@@ -1,7 +1,6 @@
 """`fidgate replay`: the regime study."""
 
 import json as json_text
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +8,8 @@ from typer import Option
 
 from fidgate_ray.faces.cli import options as o
 from fidgate_ray.faces.cli.output import answer, working
-from fidgate_ray.records.errors import UsageError, one_of
-from fidgate_ray.records.places import RUNS_FOLDER, is_remote, new_run_name
+from fidgate_ray.records.errors import UsageError
+from fidgate_ray.records.places import RUNS_FOLDER, is_remote, new_run_name, writing
 
 
 def replay(
@@ -44,59 +43,36 @@ def replay(
     json: o.Json = False,
 ) -> None:
     """Recompute the study of the synthetic regimes."""
-    if run_dir and is_remote(run_dir):
-        raise UsageError(
-            "The regime study writes to a directory. Give a name or a path, not a URI."
-        )
     with working():
         from rich.console import Console
         from rich.progress import Progress
 
-        from fidgate_ray.faces.regimes import published, study, view
+        from fidgate_ray.faces.regimes import view
         from fidgate_ray.faces.regimes.shards import Case
-        from fidgate_ray.objectives.synthetic import PUBLISHED_REGIMES, REGIMES, Regime
+        from fidgate_ray.faces.regimes.study import RegimeStudy, chosen_regimes
 
-        regimes = {name: REGIMES[one_of("regime", name, REGIMES)] for name in regime or ()}
-        regimes |= {f"noise {each:g}": Regime(each) for each in noise or ()}
+        regimes = chosen_regimes(regime or (), noise or (), bias)
         cases = {
-            name: Case(
-                each if bias is None else replace(each, bias=bias),
-                configurations,
-                rungs,
-                eta,
-                threshold,
-            )
-            for name, each in (regimes or PUBLISHED_REGIMES).items()
+            n: Case(each, configurations, rungs, eta, threshold) for n, each in regimes.items()
         }
-        comparable = {name for name, case in cases.items() if case == published.CASES.get(name)}
-        swept = (
-            study.sweep_cases(cases.get("moderate") or next(iter(cases.values()))) if sweeps else {}
+        study = RegimeStudy(
+            cases, draws=draws, seed=seed, workers=workers, policies=policies, sweeps=sweeps
         )
-        if policies:
-            cases = {name: replace(case, policies=study.POLICIES) for name, case in cases.items()}
-        every = list(
-            dict.fromkeys([*cases.values(), *(c for each in swept.values() for c in each)])
-        )
+        folder = _new_folder(run_dir)
         with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-            task = bar.add_task("draws", total=draws * len(every))
-            measured = study.run_cases(every, draws, seed, workers, lambda n: bar.advance(task, n))
-        summaries = {name: dict(measured[case]) for name, case in cases.items()}
-        for name in comparable:
-            figures = published.published_figures(summaries[name], name)
-            summaries[name]["published"] = {"/".join(map(str, p)): f.published for p, f in figures}
-        lines = {
-            name: [
-                measured[c] | {"value": v} for c, v in zip(each, study.SWEEPS[name], strict=True)
-            ]
-            for name, each in swept.items()
-        }
+            task = bar.add_task("draws", total=study.total_draws)
+            summaries, lines = study.run(lambda count: bar.advance(task, count))
         document: dict[str, Any] = summaries | ({"sweeps": lines} if lines else {})
-        folder = Path(run_dir or Path(RUNS_FOLDER) / new_run_name("regimes")).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "regimes.json").write_text(json_text.dumps(document, indent=1))
-        view.draw_figures(summaries, lines, folder)
-    answer(
-        view.as_text(summaries, lines, comparable) + f"JSON and figures: {folder}",
-        document,
-        as_json=json,
-    )
+        with writing(folder / "regimes.json") as file:
+            file.write_text(json_text.dumps(document, indent=1))
+            view.draw_figures(summaries, lines, folder)
+    answer(f"{view.as_text(summaries, lines)}JSON and figures: {folder}", document, as_json=json)
+
+
+def _new_folder(run_dir: str | None) -> Path:
+    """Made before the work, so that a bad path loses none of it."""
+    if run_dir and is_remote(run_dir):
+        raise UsageError("The regime study writes to a directory. Give a path, not a URI.")
+    with writing(run_dir or Path(RUNS_FOLDER) / new_run_name("regimes")) as folder:
+        folder.mkdir(exist_ok=True)
+    return folder

@@ -1,7 +1,9 @@
 """A block of seeded draws, measured all at once. It returns sums, so memory does not grow."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,23 +29,41 @@ class Case:
     policies: tuple[str, ...] = ()  # Those to replay on each draw, through the real driver.
 
 
-def measure(case: Case, seed: int, shard: int, draws: int) -> Sums:
-    rng = np.random.default_rng([seed, shard])
+class Shard(NamedTuple):
+    case: Case
+    seed: int
+    position: int
+    draws: int
+
+
+def measure(shards: Iterable[Shard]) -> Sums:
+    return reduce(added, map(_measured, shards))
+
+
+def added(first: Sums, second: Sums) -> Sums:
+    return {name: first.get(name, 0) + each for name, each in second.items()}
+
+
+def _measured(shard: Shard) -> Sums:
+    case, draws = shard.case, shard.draws
+    rng = np.random.default_rng([shard.seed, shard.position])
     curves = case.regime.draw(rng, (draws, case.configurations, case.rungs))
-    truth, ranks = curves[..., -1], _ranks(np.swapaxes(curves, 1, 2))
+    measures: dict[str, Any] = {
+        policy: [_replayed(table, policy, case) for table in curves] for policy in case.policies
+    }
+    truth, ranks = curves[..., -1].copy(), _ranks(curves)
+    del curves  # Its memory is reused below. Fresh pages would cost a third of the time.
     each, best = np.arange(draws), truth.argmax(axis=1)
     places = case.configurations - ranks[each, :, best]
     winners = np.column_stack([_race(ranks, start, case.eta) for start in range(1, case.rungs + 1)])
     regrets = truth[each, best, None] - np.take_along_axis(truth, winners, axis=1)
-    measures: dict[str, Any] = {
+    measures |= {
         "rho": rho_of_ranks(ranks),
         "regret": regrets,  # A column for each rung at which halving could start.
         "found": regrets == 0,
         "random": truth[each, best] - truth[:, 0],
         **{f"top_{k}": places <= k for k in TOP},
     }
-    for policy in case.policies:
-        measures[policy] = [_replayed(table, policy, case) for table in curves]
     values = {name: np.asarray(measured, dtype=float) for name, measured in measures.items()}
     return {name: np.stack([v.sum(axis=0), (v * v).sum(axis=0)]) for name, v in values.items()}
 
@@ -57,12 +77,16 @@ def race_cost(case: Case, start: int) -> float:
     return cost / (case.configurations * case.rungs)
 
 
-def _ranks(scores: Matrix) -> NDArray[Any]:
-    """From 0 for the worst. The draws have no ties, and small integers sort quickest."""
-    count = scores.shape[-1]
-    ranks = np.empty(scores.shape, np.min_scalar_type(-count - 1))
-    order = np.argsort(np.ascontiguousarray(scores), axis=-1)
-    np.put_along_axis(ranks, order, np.arange(count, dtype=ranks.dtype), axis=-1)
+def _ranks(curves: Matrix) -> NDArray[Any]:
+    """Draws x rungs x configurations, from 0 for the worst.
+
+    The draws have no ties, and small integers sort quickest.
+    """
+    draws, count, rungs = curves.shape
+    ranks = np.empty((draws, rungs, count), np.min_scalar_type(-count - 1))
+    ascending = np.arange(count, dtype=ranks.dtype)
+    for rung in range(rungs):
+        np.put_along_axis(ranks[:, rung], np.argsort(curves[..., rung]), ascending, axis=-1)
     return ranks
 
 

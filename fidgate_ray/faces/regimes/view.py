@@ -1,79 +1,83 @@
 """The regime study as tables and figures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from fidgate_ray.faces.regimes import published
 from fidgate_ray.faces.regimes.shards import TOP
+from fidgate_ray.faces.regimes.study import Summaries, Sweeps
 
-Summaries = Mapping[str, dict[str, Any]]
-Sweeps = Mapping[str, list[dict[str, Any]]]
+_SWEEP_COLUMNS = {
+    "rho at rung 1": "rho/0",
+    "naive found": "naive/found",
+    "gated rung": "gated/rung",
+    "gated found": "gated/found",
+    "gated cost": "gated/cost",
+}
 
 
-def as_text(summaries: Summaries, sweeps: Sweeps, comparable: set[str]) -> str:
-    """`comparable` names the regimes that were run as published."""
+def as_text(summaries: Summaries, sweeps: Sweeps) -> str:
     console = Console(width=200, color_system=None)
     with console.capture() as captured:
-        console.print(_regime_table(summaries, comparable), "")
+        console.print(_regime_table(summaries), "")
         for name, points in sweeps.items():
             console.print(_sweep_table(name, points), "")
     return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
-def _regime_table(summaries: Summaries, comparable: set[str]) -> Table:
+def figure_at(summary: dict[str, Any], path: str) -> tuple[float, float]:
+    """The value at a path such as "top/5/rate/0", and its standard error: zero if it is exact."""
+    value: Any = summary
+    error: Any = None
+    for key in path.split("/"):
+        if isinstance(value, list):
+            value, error = value[int(key)], error[int(key)]
+        else:
+            value, error = value[key], value.get(f"{key}_se", 0.0)
+    return value, error
+
+
+def _regime_table(summaries: Summaries) -> Table:
     first = next(iter(summaries.values()))
     title = f"Means of {first['case']['draws']:,} draws ± standard error (published)"
     table = Table("", *summaries, title=title, box=None)
     for label, path in _rows(first):
-        figures = [
-            published.figure(s, path, n if n in comparable else None) for n, s in summaries.items()
-        ]
-        table.add_row(label, *map(_cell, figures))
+        table.add_row(label, *(_cell(summary, path) for summary in summaries.values()))
     return table
 
 
-def _rows(summary: dict[str, Any]) -> Iterator[tuple[str, published.Path]]:
+def _rows(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for index in range(len(summary["rho"]) - 1):
-        yield f"rho at rung {index + 1}", ("rho", index)
+        yield f"rho at rung {index + 1}", f"rho/{index}"
     for k in TOP:
         chance = summary["top"][str(k)]["chance"]
-        yield f"best in rung 1's top {k} (chance {chance:.2g})", ("top", str(k), "rate", 0)
-    yield "gated rung", ("gated", "rung")
-    yield "cost multiplier", ("gated", "multiplier")
+        yield f"best in rung 1's top {k} (chance {chance:.2g})", f"top/{k}/rate/0"
+    yield "gated rung", "gated/rung"
+    yield "cost multiplier", "gated/multiplier"
     for method in ("naive", "gated", "random", "oracle"):
         for measure in ("regret", "found", "cost"):
             if measure in summary[method]:
-                yield f"{method} {measure}", (method, measure)
-    yield "naive / random regret", ("collapse", "ratio")
+                yield f"{method} {measure}", f"{method}/{measure}"
+    yield "naive / random regret", "collapse/ratio"
     for policy in summary["asynchronous"]:
         for measure in ("regret", "found", "cost"):
-            yield f"policy={policy} {measure}", ("asynchronous", policy, measure)
+            yield f"policy={policy} {measure}", f"asynchronous/{policy}/{measure}"
 
 
-def _cell(figure: published.Figure) -> str:
-    text = f"{figure.value:.3f} ±{figure.error:.3f}" if figure.error else f"{figure.value:.3g}"
-    return text if figure.published is None else f"{text} ({figure.published:g})"
+def _cell(summary: dict[str, Any], path: str) -> str:
+    value, error = figure_at(summary, path)
+    text = f"{value:.3f} ±{error:.3f}" if error else f"{value:.3g}"
+    published = summary.get("published", {}).get(path)
+    return text if published is None else f"{text} ({published:g})"
 
 
 def _sweep_table(name: str, points: list[dict[str, Any]]) -> Table:
-    table = Table(
-        name, "rho at rung 1", "naive found", "gated rung", "gated found", "gated cost", box=None
-    )
-    paths: list[published.Path] = [
-        ("rho", 0),
-        ("naive", "found"),
-        ("gated", "rung"),
-        ("gated", "found"),
-        ("gated", "cost"),
-    ]
+    table = Table(name, *_SWEEP_COLUMNS, box=None)
     for point in points:
-        table.add_row(
-            f"{point['value']:g}", *(_cell(published.figure(point, path)) for path in paths)
-        )
+        table.add_row(f"{point['value']:g}", *(_cell(point, p) for p in _SWEEP_COLUMNS.values()))
     return table
 
 
