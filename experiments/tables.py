@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import typer
 
-from fidgate_ray.faces.replay import KINDS
+from fidgate_ray.faces.replay import TABLE_KINDS, curves_of
 
 
 class Table(NamedTuple):
@@ -24,9 +24,7 @@ class Table(NamedTuple):
     @property
     def curves(self):
         """The score at each rung."""
-        if self.kind != "folds":
-            return self.scores
-        return self.scores.cumsum(axis=1) / np.arange(1, self.scores.shape[1] + 1)
+        return curves_of(self.scores, self.kind)
 
     def draw(self, seed):
         """Half of the rows, in a seeded order."""
@@ -58,7 +56,7 @@ def build(folder: Path, rows: int = 600, seed: int = 0, only: str = ""):
                     rows, calibration=rows, seed=seed, run_dir=run_dir, progress=False
                 )
             scores = result.scores * (1 if result.mode == "max" else -1)
-            kind = next(kind for kind, rungs in KINDS.items() if rungs == result.ladder.kind)
+            kind = TABLE_KINDS[result.ladder.kind]
             costs = {"costs": result.ladder.costs} if result.ladder.costs else {}
             np.savez(
                 folder / name, scores=scores[np.isfinite(scores).all(axis=1)], kind=kind, **costs

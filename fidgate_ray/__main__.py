@@ -1,3 +1,3 @@
-from fidgate_ray.faces.cli.app import main
+from fidgate_ray.faces.app import main
 
 main()

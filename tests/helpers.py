@@ -9,7 +9,7 @@ from ray import tune
 from typer.testing import CliRunner
 
 import fidgate_ray as fg
-from fidgate_ray.faces.cli.app import app
+from fidgate_ray.faces.app import app
 from fidgate_ray.objectives.synthetic import REGIMES
 
 ROOT = Path(__file__).parents[1]

@@ -60,7 +60,7 @@ class Loop:
         self._save(state, "done")
         if state == "failed" and (first := self._roster.first_failure):
             tried = self._roster.counts[FAILED]
-            raise _stopped_by(first, f"Every configuration failed ({tried} were tried). The first")
+            raise self._error(first, f"Every configuration failed ({tried} were tried). The first")
 
     def _work(self, start_backend: Callable[[], Backend]) -> State:
         plan, roster = self._plan, self._roster
@@ -95,9 +95,15 @@ class Loop:
 
     def _note_failure(self, trial: Trial) -> None:
         if self._request.fail_fast and trial.trace:
-            raise _stopped_by(trial, "A configuration failed")
+            raise self._error(trial, "A configuration failed")
         if self._roster.leader is None:
             self._failed_ids.add(trial.id)
+
+    def _error(self, trial: Trial, why: str) -> ObjectiveError:
+        error = ObjectiveError(f"{why}: {trial.reason}\n{trial.trace}".rstrip())
+        if trial.trace or not self._backend.deaths:
+            error.trial = trial
+        return error
 
     def _is_hopeless(self) -> bool:
         # Failures come back sooner than successes, so only an unbroken run from the start counts.
@@ -137,12 +143,6 @@ class Loop:
         best = self._sign * roster.leader.curve[-1] if roster.leader else None
         seconds_left = max(0.0, left) if left < math.inf else None
         return Progress(phase, dict(roster.counts), total, best, seconds_left)
-
-
-def _stopped_by(trial: Trial, why: str) -> ObjectiveError:
-    error = ObjectiveError(f"{why}: {trial.reason}\n{trial.trace}".rstrip())
-    error.trial = trial
-    return error
 
 
 @contextmanager

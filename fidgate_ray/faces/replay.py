@@ -18,6 +18,7 @@ from fidgate_ray.search.space import Space
 from fidgate_ray.stats.rho import Matrix
 
 KINDS = {"folds": "folds", "curve": "steps", "fidelities": "fidelities"}
+TABLE_KINDS = {rungs: kind for kind, rungs in KINDS.items()}
 
 
 def replay(
@@ -55,6 +56,11 @@ def replay(
     order = np.random.default_rng(settings.seed).permutation(rows) if shuffle else np.arange(rows)
     problem = Problem("replay", mode, objective, table, space, list(zip(order.tolist())))
     return run(problem, Request(options), max(1, whole_number("workers", workers, 0, MAX_WORKERS)))
+
+
+def curves_of(table: Matrix, kind: str) -> Matrix:
+    """The score at each rung: for folds, the mean so far."""
+    return table.cumsum(axis=1) / np.arange(1, table.shape[1] + 1) if kind == "folds" else table
 
 
 def _read_cell(config: dict[str, Any], column: int, data: Matrix) -> float:

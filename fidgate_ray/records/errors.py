@@ -18,7 +18,7 @@ class UsageError(FidgateError, ValueError):
 class ObjectiveError(FidgateError, RuntimeError):
     """The objective cannot produce a score."""
 
-    trial: "Trial | None" = None  # The first that failed.
+    trial: Trial | None = None  # The first that failed, unless trying it again could crash.
 
 
 class StoreError(FidgateError, RuntimeError):

@@ -49,9 +49,8 @@ class Audit:
         plain, guarded = self.outcomes["asha"], self.outcomes["guarded"]
         return (
             f"Plain ASHA would have found the best in {plain.found:.0%} of {self.shuffles} "
-            "shuffles, "
-            f"at {plain.cost:.0%} of the cost; the guarded default in {guarded.found:.0%}, "
-            f"at {guarded.cost:.0%}."
+            f"shuffles, at {plain.cost:.0%} of the cost; the guarded default in "
+            f"{guarded.found:.0%}, at {guarded.cost:.0%}."
         )
 
     @property

@@ -11,6 +11,7 @@ import pandas as pd
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.labels import decode
 from fidgate_ray.records.ladder import Ladder
+from fidgate_ray.records.places import writing
 from fidgate_ray.records.template import Fields, Node, Slot, flatten, from_json
 from fidgate_ray.records.trial import COMPLETE, FAILED, PRUNED, SIGNS, Point
 from fidgate_ray.store.database import STARTED
@@ -52,6 +53,11 @@ def trial_table(
     return pd.concat([table, pd.DataFrame(columns, index=table.index)], axis=1)
 
 
+def parameters_of(trials: pd.DataFrame, prefix: str = "config/") -> pd.DataFrame:
+    """The columns that hold the configuration, under the parameters' own names."""
+    return trials.filter(regex=f"^{prefix}").rename(columns=lambda name: name.removeprefix(prefix))
+
+
 def _points(texts: list[str]) -> list[Point]:
     joined = f"[{','.join(texts)}]"
     points: list[Point] = decode(json.loads(joined)) if "{" in joined else json.loads(joined)
@@ -81,7 +87,8 @@ def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         name: table[name].map(_inert) for name in table.select_dtypes(exclude=["number", "bool"])
     }
     safe = table.assign(**{str(name): column for name, column in text.items()})
-    safe.to_csv(path, index=False, encoding="utf-8-sig", errors="backslashreplace")
+    with writing(path) as file:
+        safe.to_csv(file, index=False, encoding="utf-8-sig", errors="backslashreplace")
 
 
 def _inert(cell: Any) -> Any:

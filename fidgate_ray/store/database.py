@@ -37,6 +37,10 @@ CREATE TABLE trials (
 STARTED = "(rung > 0 OR status = 'failed')"
 
 
+def holds_run(folder: str | Path) -> bool:
+    return (Path(folder).expanduser() / FILE_NAME).is_file()
+
+
 def in_memory() -> sqlite3.Connection:
     connection = sqlite3.connect(":memory:", check_same_thread=False)
     connection.execute("PRAGMA trusted_schema = OFF")
@@ -47,7 +51,7 @@ def in_memory() -> sqlite3.Connection:
 def reading(run_dir: Path) -> Iterator[sqlite3.Connection]:
     """A read-only view of a run, which may be in progress."""
     file = run_dir / FILE_NAME
-    if not file.is_file():
+    if not holds_run(run_dir):
         raise StoreError(f"{run_dir} holds no run: it has no {FILE_NAME}. Check the path.")
     damaged = f"{file} is damaged, or is not a run (%s). Restore a copy, or use a new run_dir."
     try:

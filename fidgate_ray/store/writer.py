@@ -64,10 +64,8 @@ class Store:
                 self._cleanup.enter_context(self._mirror.pushing())
             self._connection = sqlite3.connect(self._file)
             self._cleanup.callback(self._close)
-            self._connection.executescript(
-                "PRAGMA trusted_schema = OFF; PRAGMA journal_mode = WAL; PRAGMA synchronous "
-                "= NORMAL"
-            )
+            for setting in ("trusted_schema = OFF", "journal_mode = WAL", "synchronous = NORMAL"):
+                self._connection.execute(f"PRAGMA {setting}").fetchall()
             write(self._connection, facts, [])
 
     def save(self, facts: dict[str, Any], trials: Iterable[Trial]) -> None:

@@ -75,3 +75,11 @@ def test_an_audit_has_a_page():
     )
     page = Path(cli("report", "scores.csv", "--mode", "max")["report"]).read_text()
     assert "Plain ASHA would have found the best" in page and "<th>depth</th>" in page
+
+
+@pytest.mark.parametrize("write", ["report", "to_csv"])
+def test_an_output_gets_its_folder_or_a_plain_error(awkward, write):
+    getattr(awkward, write)("new/folder/output")
+    assert Path("new/folder/output").stat().st_size
+    with pytest.raises(fg.UsageError, match="Give another path"):
+        getattr(awkward, write)("new/folder")

@@ -121,8 +121,7 @@ result
 
 def test_help_loads_neither_ray_nor_scikit_learn():
     code = (
-        "import sys, fidgate_ray.faces.cli.app; print({'ray', 'sklearn', 'numpy'} & "
-        "set(sys.modules))"
+        "import sys, fidgate_ray.faces.app; print({'ray', 'sklearn', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 

@@ -12,6 +12,7 @@ from fidgate_ray.faces.audit.recorded import Hints, Recorded
 from fidgate_ray.faces.audit.sheets import numbers
 from fidgate_ray.records.errors import UsageError
 from fidgate_ray.records.ladder import MAX_RUNGS
+from fidgate_ray.results.table import parameters_of
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*(?:\d+\D*)?)")
 _RUNG_WORDS = ("fold", "split", "epoch", "step", "iteration", "window", "rung", "round")
@@ -43,9 +44,8 @@ def from_table(table: pd.DataFrame, hints: Hints) -> Recorded:
         return _wide(table, families, hints)
     raise UsageError(
         f"Cannot find the scores among the columns {', '.join(table.columns):.300}. The table "
-        "needs "
-        "a header, with numbered columns such as fold0, fold1, or with one column that holds "
-        "the fold or epoch (name it with --rung-column)."
+        "needs a header, with numbered columns such as fold0, fold1, or with one column that "
+        "holds the fold or epoch (name it with --rung-column)."
     )
 
 
@@ -117,9 +117,7 @@ def _cv_results(table: pd.DataFrame, scores: Any) -> Recorded:
     if "n_resources" in table:
         resources = numbers(table["n_resources"])
         scores[resources < resources.max(), 1:] = np.nan
-    parameters = table.filter(regex="^param_").rename(
-        columns=lambda name: name.removeprefix("param_")
-    )
+    parameters = parameters_of(table, "param_")
     return Recorded(scores, parameters, None, "folds", "max", is_cv_results=True)
 
 
@@ -148,8 +146,8 @@ def _long(table: pd.DataFrame, rung_column: str, hints: Hints) -> Recorded:
         first = table.iloc[int(again.to_numpy().argmax())]
         raise UsageError(
             f"{first[keys].to_dict()} has more than one score at {rung_column} "
-            f"{first[rung_column]}. "
-            "Remove the repeats, or name the column that tells trials apart with --id-column."
+            f"{first[rung_column]}. Remove the repeats, or name the column that tells trials apart "
+            "with --id-column."
         )
     scores = np.full((rows.max() + 1, len(levels)), np.nan)
     scores[rows, columns] = np.nan_to_num(

@@ -8,13 +8,14 @@ import numpy as np
 
 from fidgate_ray.faces.audit.recorded import Hints, Recorded
 from fidgate_ray.faces.audit.sources import read_recorded
-from fidgate_ray.faces.replay import KINDS, replay
+from fidgate_ray.faces.replay import KINDS, curves_of, replay
 from fidgate_ray.policies.calibration import judge
 from fidgate_ray.records.errors import UsageError, one_of, whole_number
 from fidgate_ray.records.gate import Gate
 from fidgate_ray.records.settings import MIN_CALIBRATION, Settings
 from fidgate_ray.records.trial import SIGNS
 from fidgate_ray.results.audit import Audit, Outcome
+from fidgate_ray.stats.rho import Matrix
 
 POLICIES = ("guarded", "gated", "asha", "halving", "hyperband")
 _MOST_CELLS_A_REPLAY = 50_000
@@ -42,9 +43,7 @@ def audit(
     mode, kind = _stated(recorded, mode and mode.lower(), kind and kind.lower())
     rows = _usable_rows(recorded)
     table = recorded.scores[rows]
-    curves = SIGNS[mode] * table
-    if kind == "folds":
-        curves = curves.cumsum(axis=1) / np.arange(1, table.shape[1] + 1)
+    curves = curves_of(SIGNS[mode] * table, kind)
     options |= {"kind": kind, "mode": mode, "costs": _costs(recorded, kind), "shuffle": False}
     size = min(len(table), max(500, _MOST_CELLS_A_REPLAY // table.shape[1]))
     rng = np.random.default_rng(seed)
@@ -60,7 +59,8 @@ def audit(
         curves=curves,
         folds=SIGNS[mode] * table if kind == "folds" else None,
         outcomes={
-            policy: _outcome(table, orders, options | {"policy": policy}) for policy in POLICIES
+            policy: _outcome(table, curves[:, -1], orders, options | {"policy": policy})
+            for policy in POLICIES
         },
         shuffles=shuffles,
         failed=len(recorded.scores) - len(table) - stopped,
@@ -77,10 +77,11 @@ def _stated(recorded: Recorded, mode: str | None, kind: str | None) -> tuple[str
     if mode and recorded.mode and one_of("mode", mode, SIGNS) != recorded.mode:
         raise UsageError(f"These results say that mode is {recorded.mode}. Leave --mode out.")
     mode, kind = mode or recorded.mode, kind or recorded.kind
-    missing = ["whether higher or lower is better (give --mode max or --mode min)"] * (not mode)
-    missing += ["whether its scores are folds or epochs (give --kind folds or --kind curve)"] * (
-        not kind
-    )
+    missing = []
+    if not mode:
+        missing.append("whether higher or lower is better (give --mode max or --mode min)")
+    if not kind:
+        missing.append("whether its scores are folds or epochs (give --kind folds or --kind curve)")
     if missing:
         raise UsageError(f"The file does not say {', nor '.join(missing)}.")
     return one_of("mode", mode, SIGNS), one_of("kind", kind, KINDS)
@@ -93,9 +94,8 @@ def _usable_rows(recorded: Recorded) -> Any:
         total, rungs = recorded.scores.shape
         raise UsageError(
             f"Only {len(rows)} of {total} configurations have a score at all {rungs} rungs. "
-            "An audit "
-            f"needs at least {MIN_CALIBRATION}, and two rungs. Record a sample with no early "
-            "stopping."
+            f"An audit needs at least {MIN_CALIBRATION}, and two rungs. Record a sample with no "
+            "early stopping."
         )
     return rows[np.lexsort(recorded.scores[rows].T)]
 
@@ -112,13 +112,11 @@ def _costs(recorded: Recorded, kind: str) -> list[float] | None:
     return levels if kind == "fidelities" else list(np.diff(levels, prepend=0).tolist())
 
 
-def _outcome(table: Any, orders: list[Any], options: dict[str, Any]) -> Outcome:
-    sign, regrets, costs = SIGNS[options["mode"]], [], []
+def _outcome(table: Matrix, finals: Matrix, orders: list[Any], options: dict[str, Any]) -> Outcome:
+    regrets, costs = [], []
     for order in orders:
-        scores = table[order]
-        finals = sign * (scores.mean(axis=1) if options["kind"] == "folds" else scores[:, -1])
-        result = replay(scores, **options)
-        regrets.append(finals.max() - finals[result.best_config["row"]])
+        result = replay(table[order], **options)
+        regrets.append(finals[order].max() - finals[order[result.best_config["row"]]])
         costs.append(result.spent / result.full_cost)
     found = np.isclose(regrets, 0, rtol=0, atol=1e-12 * abs(finals.max()))
     return Outcome(float(found.mean()), float(np.mean(regrets)), float(np.mean(costs)))

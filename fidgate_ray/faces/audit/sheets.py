@@ -18,19 +18,7 @@ from fidgate_ray.records.errors import UsageError
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 60
 _FAILURE = r"-+|nan|na|n/a|<na>|null|none|error|fail(ed)?|#.*[!?]|#n/a"
-_FOOTERS = {
-    "total",
-    "totals",
-    "sum",
-    "mean",
-    "average",
-    "avg",
-    "median",
-    "std",
-    "stdev",
-    "min",
-    "max",
-}
+_FOOTER = r"(totals?|sum|mean|average|avg|median|std|stdev|min|max):*"
 
 
 def read_sheet(file: Path, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
@@ -109,7 +97,7 @@ def _data_rows(table: pd.DataFrame) -> pd.DataFrame:
     if not pd.api.types.is_numeric_dtype(table.iloc[:, 1]):
         table = table[~repeats]
         first = first[~repeats]
-    is_note = first.str.rstrip(":").isin(_FOOTERS) | table.iloc[:, 1:].isna().all(axis=1)
+    is_note = first.str.fullmatch(_FOOTER) | table.iloc[:, 1:].isna().all(axis=1)
     footer = is_note[::-1].cummin()[::-1] & first.str.contains(r"[^\d.]")
     return table[~footer].reset_index(drop=True)
 

@@ -13,24 +13,21 @@ from ray.tune.utils import flatten_dict
 from fidgate_ray.faces.audit.layouts import from_table, is_header
 from fidgate_ray.faces.audit.recorded import Hints, Recorded
 from fidgate_ray.faces.audit.sheets import read_sheet
-from fidgate_ray.faces.replay import KINDS
+from fidgate_ray.faces.replay import TABLE_KINDS
 from fidgate_ray.records.errors import UsageError
 from fidgate_ray.records.places import is_remote
 from fidgate_ray.records.trial import COMPLETE, FAILED, SIGNS
 from fidgate_ray.results.result import load
-from fidgate_ray.store.database import FILE_NAME
+from fidgate_ray.results.table import parameters_of
+from fidgate_ray.store.database import FILE_NAME, holds_run
 
 MAX_FILE_BYTES = 2_000_000_000
 _STEP = "training_iteration"
 
 
-def is_run(source: str) -> bool:
-    return is_remote(source) or (Path(source) / FILE_NAME).exists()
-
-
 def read_recorded(source: str, hints: Hints) -> Recorded:
-    path = Path(source)
-    if is_run(source) or path.name == FILE_NAME:
+    path = Path(source).expanduser()
+    if is_remote(source) or holds_run(source) or path.name == FILE_NAME:
         return _our_run(source.removesuffix(FILE_NAME) or ".")
     if path.is_dir():
         return _tune_experiment(path, hints)
@@ -52,7 +49,7 @@ def read_recorded(source: str, hints: Hints) -> Recorded:
 def _our_run(run_dir: str) -> Recorded:
     result = load(run_dir)
     trials = result.trials.sort_values("trial", ignore_index=True)
-    kind = next(kind for kind, rungs in KINDS.items() if rungs == result.ladder.kind)
+    kind = TABLE_KINDS[result.ladder.kind]
     scores = result.scores
     if result.snapshot.facts["study"]["aggregated"]:
         kind, scores = "curve", SIGNS[result.mode] * result.snapshot.matrix("curve")
@@ -61,9 +58,8 @@ def _our_run(run_dir: str) -> Recorded:
     # A trial that skipped fidelities has no full record, like one that was pruned.
     partial_rows = ~np.isfinite(scores).all(axis=1) & ~failed
     scores[partial_rows] = [0.0, *[np.nan] * (result.ladder.rungs - 1)]
-    parameters = trials.filter(regex="^config/").rename(columns=lambda n: n.removeprefix("config/"))
     costs = result.ladder.costs and list(result.ladder.costs)
-    recorded = Recorded(scores, parameters, None, kind, result.mode, costs or None)
+    recorded = Recorded(scores, parameters_of(trials), None, kind, result.mode, costs or None)
     if result.gate.size and (trials.status != COMPLETE).any():
         recorded.notes.append("This run's own gate, measured on a fair sample, is in its report.")
     return recorded
@@ -92,17 +88,8 @@ def _tune_experiment(folder: Path, hints: Hints) -> Recorded:
                 row[place[report[step]]] = value if is_score else np.inf
         if np.isnan(row[-1]) and file.with_name("error.txt").exists():
             row[:] = np.inf
-    configs = [
-        {
-            name.removeprefix("config/"): v
-            for name, v in log[0].items()
-            if name.startswith("config/")
-        }
-        if log
-        else {}
-        for log in logs.values()
-    ]
-    return Recorded(scores, pd.DataFrame(configs), levels, "curve")
+    firsts = pd.DataFrame([log[0] if log else {} for log in logs.values()])
+    return Recorded(scores, parameters_of(firsts), levels, "curve")
 
 
 def _json_lines(file: Path) -> list[dict[str, Any]]:

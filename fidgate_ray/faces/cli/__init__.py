@@ -1,1 +1,1 @@
-"""The fidgate command. Each command imports what it needs, so that --help is quick."""
+"""The commands that run on this machine, and what all commands share."""

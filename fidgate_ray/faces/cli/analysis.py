@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-import fidgate_ray
 from fidgate_ray.faces.cli import options as o
 from fidgate_ray.faces.cli.output import answer, working
+from fidgate_ray.records.errors import UsageError
 from fidgate_ray.records.places import is_remote
+from fidgate_ray.store.database import holds_run
 
 
 def audit(
@@ -34,7 +35,9 @@ def audit(
     """Would early stopping have been safe on results you already have?"""
     arguments = {name: v for name, v in context.params.items() if name not in ("report", "json")}
     with working():
-        found = fidgate_ray.audit(**arguments)
+        from fidgate_ray.faces.audit import replays
+
+        found = replays.audit(**arguments)
         if report:
             found.report(report)
     answer(found, found.to_dict(), as_json=json)
@@ -52,19 +55,19 @@ def report(
     json: o.Json = False,
 ) -> None:
     """Write one self-contained HTML page."""
-    from fidgate_ray.records.errors import UsageError
-    from fidgate_ray.store.database import FILE_NAME
-
-    is_local_run = (Path(run) / FILE_NAME).exists()
-    page = output or Path(run if is_local_run else "") / "report.html"
+    page = output or Path(run if holds_run(run) else "") / "report.html"
     with working():
-        if is_local_run or is_remote(run):
-            result = fidgate_ray.load(run)
+        if holds_run(run) or is_remote(run):
+            from fidgate_ray.results.result import load
+
+            result = load(run)
             result.report(page)
             if csv:
                 result.to_csv(csv)
         elif csv:
             raise UsageError(f"--csv exports the trials of a run, and {run} is not one.")
         else:
-            fidgate_ray.audit(run, mode=mode, kind=kind, metric=metric).report(page)
+            from fidgate_ray.faces.audit import replays
+
+            replays.audit(run, mode=mode, kind=kind, metric=metric).report(page)
     answer(page, {"report": str(page)}, as_json=json)

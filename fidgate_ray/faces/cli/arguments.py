@@ -1,21 +1,26 @@
 """Options as command-line words and back, checked here so that a job does not fail on a typo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 import typer
 
-from fidgate_ray.records.errors import UsageError
+from fidgate_ray.faces.cli import regimes, search
+from fidgate_ray.records.errors import UsageError, one_of
 from fidgate_ray.records.settings import Settings, checked_options
+
+_JOBS: dict[str, Callable[..., None]] = {
+    "tune": search.tune,
+    "calibrate": search.calibrate,
+    "replay": regimes.replay,
+}
 
 
 def _command(name: str) -> Any:
-    # Imported late, because the app's own `submit` command uses this module.
-    from fidgate_ray.faces.cli.app import app
-
-    group: Any = typer.main.get_command(app)
-    return group.commands[name]
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command()(_JOBS[one_of("The command to submit", name, _JOBS)])
+    return typer.main.get_command(app)
 
 
 def parsed_options(command: str, words: Sequence[str]) -> dict[str, Any]:

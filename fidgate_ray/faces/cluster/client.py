@@ -12,9 +12,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from fidgate_ray.faces.cli.arguments import checked_arguments
 from fidgate_ray.faces.cluster.delivery import delivery, fetch_stored
 from fidgate_ray.faces.cluster.jobs import Jobs
-from fidgate_ray.records.errors import ClusterError, UsageError, one_of
+from fidgate_ray.records.errors import ClusterError, UsageError
 from fidgate_ray.records.places import (
     RUNS_FOLDER,
     address_from_environment,
@@ -25,7 +26,6 @@ from fidgate_ray.records.places import (
 from fidgate_ray.store import database
 from fidgate_ray.store.mirror import Remote, read_run
 
-COMMANDS = ("tune", "calibrate", "replay")
 DEFAULT_ADDRESS = "http://127.0.0.1:8265"
 _RUN = "fidgate_run"
 _STOP_GRACE_S = 30
@@ -53,9 +53,6 @@ class Cluster:
         **options: Any,
     ) -> str:
         """Start `fidgate COMMAND TARGET` with `options` as a job. Returns the run's `run_dir`."""
-        from fidgate_ray.faces.cli.arguments import checked_arguments
-
-        one_of("command", command, COMMANDS)
         study = os.fspath(target or "")
         environment: dict[str, Any] = {"excludes": list(exclude)}
         if study and not study.startswith("synthetic:"):
@@ -102,9 +99,8 @@ class Cluster:
             return _job_facts(self._latest_job(run_dir))
         if overview["state"] == "running" and jobs and jobs[-1].status.is_terminal():
             overview |= {"state": "interrupted", "phase": "done"}
-        return (_job_facts(jobs[-1]) if jobs else {"run_dir": without_secrets(run_dir)}) | dict(
-            overview
-        )
+        job = _job_facts(jobs[-1]) if jobs else {"run_dir": without_secrets(run_dir)}
+        return {**job, **overview}
 
     def logs(self, run_dir: str) -> str:
         """What the run's latest job has printed."""
@@ -155,12 +151,9 @@ class Cluster:
 
     def _jobs_of(self, run_dir: str | None) -> list[Any]:
         with self._jobs.explained():
-            jobs = [
-                j
-                for j in self._jobs.client.list_jobs()
-                if j.submission_id and _RUN in (j.metadata or {})
-            ]
-        wanted = [j for j in jobs if not run_dir or j.metadata[_RUN] == without_secrets(run_dir)]
+            jobs = self._jobs.client.list_jobs()
+        ours = [job for job in jobs if job.submission_id and _RUN in (job.metadata or {})]
+        wanted = [j for j in ours if not run_dir or j.metadata[_RUN] == without_secrets(run_dir)]
         return sorted(wanted, key=lambda job: job.start_time or 0)
 
     def _latest_job(self, run_dir: str) -> Any:

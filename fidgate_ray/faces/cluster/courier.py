@@ -35,10 +35,9 @@ def missing(*requirements: str) -> list[str]:
 
 
 def overview(run_dir: str) -> dict[str, Any] | None:
-    folder = Path(run_dir).expanduser()
-    if not (folder / database.FILE_NAME).exists():
+    if not database.holds_run(run_dir):
         return None
-    with database.reading(folder) as source:
+    with database.reading(Path(run_dir).expanduser()) as source:
         return database.overview(source)
 
 

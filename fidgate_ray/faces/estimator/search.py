@@ -162,7 +162,7 @@ class GatedSearchCV(BaseSearchCV):  # type: ignore[misc]
 
     def _fail_as_sklearn_does(self, fits: Fits, trial: Trial | None) -> None:
         """Repeats the failure here, so that the estimator's own exception comes out."""
-        if trial is None or "its worker" in trial.reason:
+        if trial is None:
             return
         (candidate,) = trial.point
         outcome = fits.run(candidate, min(len(trial.curve), len(fits.splits) - 1))

@@ -3,7 +3,6 @@
 import os
 import re
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import matplotlib
@@ -11,13 +10,13 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from fidgate_ray.records.errors import UsageError
+from fidgate_ray.records.places import writing
 from fidgate_ray.records.trial import COMPLETE, FAILED, SIGNS
 from fidgate_ray.results import wording
 from fidgate_ray.results.evidence import sample_of
 from fidgate_ray.results.report import figures
 from fidgate_ray.results.summary import shown_rungs
-from fidgate_ray.results.table import trial_table
+from fidgate_ray.results.table import parameters_of, trial_table
 
 if TYPE_CHECKING:
     from fidgate_ray.results.audit import Audit
@@ -48,11 +47,8 @@ def write_page(
         failures=_failures(result),
         drawn=len(trials),
     )
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(page, encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise UsageError(f"Cannot write the page: {error}. Give another path.") from error
+    with writing(path) as file:
+        file.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
 def notebook_view(result: "Result") -> str:
@@ -113,7 +109,7 @@ def _figures(result: "Result", trials: pd.DataFrame, audit: "Audit | None") -> d
         drawn["spend"] = figures.best_against_spend(
             pd.DataFrame(rows, columns=columns), result.full_cost, sign
         )
-        parameters = _parameters(scored)
+        parameters = parameters_of(scored)
         varied = parameters.loc[:, parameters.map(str).nunique() > 1].iloc[
             :, : figures.MOST_PARAMETERS
         ]
@@ -122,13 +118,11 @@ def _figures(result: "Result", trials: pd.DataFrame, audit: "Audit | None") -> d
     return drawn
 
 
-def _parameters(trials: pd.DataFrame) -> pd.DataFrame:
-    return trials.filter(regex="^config/").rename(columns=lambda name: name.removeprefix("config/"))
-
-
 def _leaderboard(trials: pd.DataFrame, count: int) -> list[list[str]]:
     best = trials[trials.status == COMPLETE].head(count)
-    table = pd.concat([best[["score", "trial"]], _parameters(best).iloc[:, :_MOST_COLUMNS]], axis=1)
+    table = pd.concat(
+        [best[["score", "trial"]], parameters_of(best).iloc[:, :_MOST_COLUMNS]], axis=1
+    )
     rows = [[place, *row] for place, row in enumerate(table.itertuples(index=False), start=1)]
     return [list(map(_cell, row)) for row in (["#", *table.columns], *rows)] if rows else []
 

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from fidgate_ray.faces.cli import analysis, operations, regimes, search
+from fidgate_ray.faces.cli import analysis, regimes, search
+from fidgate_ray.faces.cluster import commands as cluster
 from fidgate_ray.records.errors import FidgateError, UsageError
 
 app = typer.Typer(
@@ -17,9 +18,9 @@ app = typer.Typer(
 for command in (search.tune, search.calibrate, regimes.replay, analysis.audit, analysis.report):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
-    operations.submit
+    cluster.submit
 )
-for operation in (operations.status, operations.logs, operations.stop, operations.fetch):
+for operation in (cluster.status, cluster.logs, cluster.stop, cluster.fetch):
     app.command()(operation)
 
 

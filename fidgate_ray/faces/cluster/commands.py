@@ -10,7 +10,6 @@ import fidgate_ray
 from fidgate_ray.faces.cli import options as o
 from fidgate_ray.faces.cli.arguments import parsed_options
 from fidgate_ray.faces.cli.output import answer, working
-from fidgate_ray.records.errors import one_of
 from fidgate_ray.records.places import (
     RUNS_FOLDER,
     address_from_environment,
@@ -36,10 +35,8 @@ def submit(
     json: o.Json = False,
 ) -> None:
     """Run tune, calibrate or replay as a job: fidgate submit tune study.py --num-samples 500"""
-    command = one_of(
-        "The command to submit", next(iter(context.args), None), ("tune", "calibrate", "replay")
-    )
-    options = parsed_options(command, context.args[1:])
+    command, *words = context.args or [""]
+    options = parsed_options(command, words)
     with working():
         cluster = fidgate_ray.Cluster(address)
         run = cluster.submit(
@@ -61,7 +58,7 @@ def status(
     json: o.Json = False,
 ) -> None:
     """A run's phase, gate, best score so far and spend. Without a cluster, of local runs."""
-    is_here = run is not None and (Path(run).expanduser() / database.FILE_NAME).exists()
+    is_here = run is not None and database.holds_run(run)
     with working():
         if address or (address_from_environment() and not is_here):
             cluster = fidgate_ray.Cluster(address)
