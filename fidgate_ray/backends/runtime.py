@@ -1,9 +1,10 @@
 """Finds a Ray to run on, and starts a private one if there is none."""
 
+import atexit
 import logging
 import os
 import secrets
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import ray
 from ray._private import ray_constants
@@ -51,12 +52,16 @@ def _start_embedded() -> None:
     as_if_imported_later = patch.multiple(
         ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False
     )
-    # Without a dashboard, that server only gathers usage stats, and asks cloud metadata
-    # addresses who hosts it even when they are off.
-    no_stats = patch.object(Node, "start_api_server")
+    # With no dashboard, the API server only gathers usage stats, and asks cloud metadata addresses
+    # who hosts it even when they are off. The two monitors serve an autoscaler and log streaming.
+    no_services = patch.multiple(
+        Node, start_api_server=DEFAULT, start_monitor=DEFAULT, start_log_monitor=DEFAULT
+    )
+    # A minimal node agent, as without the dashboard's packages, starts and stops 1.5 s sooner.
+    minimal = patch("ray._private.utils.get_dashboard_dependency_error")
     # That listener prints Ray's guesses at why a worker died. The trial's reason says what we know.
     no_guesses = patch("ray._private.worker.listen_error_messages")
-    with patch.dict(os.environ, _PRIVATE), as_if_imported_later, no_stats, no_guesses:
+    with patch.dict(os.environ, _PRIVATE), as_if_imported_later, no_services, minimal, no_guesses:
         ray.init(
             address="local",
             include_dashboard=False,
@@ -64,3 +69,10 @@ def _start_embedded() -> None:
             log_to_driver=False,
         )
     _embedded_driver = ray.get_runtime_context().get_worker_id()
+    atexit.register(_stop_embedded)
+
+
+def _stop_embedded() -> None:
+    """Ray's own exit hook would first sleep, waiting for logs that are not streamed."""
+    if is_embedded():
+        ray.shutdown()
