@@ -1,11 +1,15 @@
 """Real searches from start to finish, Ray's start-up included."""
 
+import os
 import time
 import warnings
 
 import numpy as np
 import optuna
 import ray
+from joblib import Parallel, delayed
+from optuna.storages import JournalStorage
+from optuna.storages.journal import JournalFileBackend
 from ray import tune
 from scipy.stats import loguniform, randint, uniform
 from sklearn import datasets
@@ -31,7 +35,7 @@ TASKS = {
         SVC(),
         {"C": loguniform(1e-2, 1e3), "gamma": loguniform(1e-6, 1e-2)},
         datasets.load_digits,
-        200,
+        360,
     ),
     "forest on breast cancer": (
         RandomForestClassifier(40, random_state=0),
@@ -52,7 +56,7 @@ TASKS = {
             "min_samples_leaf": randint(1, 40),
         },
         datasets.load_diabetes,
-        380,
+        440,
     ),
 }
 
@@ -67,7 +71,6 @@ def from_cold(function, *arguments, **keywords):
 def backtest(count=1000):
     seconds, ours = from_cold(example.study.tune, count, progress=False)
     full_seconds, full = from_cold(example.study.tune, count, policy="full", progress=False)
-    print(ours, full, sep="\n\n")
     prices = example.study.problem.data
     tuner_seconds, _ = from_cold(
         stock_tuner,
@@ -77,32 +80,49 @@ def backtest(count=1000):
         count,
     )
     yield "backtest: s", seconds
+    yield "backtest: share of the folds", ours.spent / ours.full_cost
     yield "backtest: times as fast as a full scan", full_seconds / seconds
     yield "backtest: times as fast as a stock ASHA Tuner", tuner_seconds / seconds
     yield "backtest: has the full scan's winner", ours.best_config == full.best_config
 
 
-def wilcoxon(model, space, count, features, target):
-    candidates = list(ParameterSampler(space, count, random_state=0))
-    splits = list(CV.split(features))
+def shared_study(journal):
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    return optuna.create_study(
+        study_name="peer",
+        storage=JournalStorage(JournalFileBackend(journal)),
+        direction="maximize",
+        pruner=optuna.pruners.WilcoxonPruner(),
+        load_if_exists=True,
+    )
+
+
+def wilcoxon_worker(journal, model, candidates, features, target):
+    warnings.simplefilter("ignore")
+    splits, study = list(CV.split(features)), shared_study(journal)
 
     def objective(trial):
-        scores = []
+        if trial.number >= len(candidates):
+            study.stop()
+            raise optuna.TrialPruned
+        candidate, scores = clone(model).set_params(**candidates[trial.number]), []
         for fold, (train, test) in enumerate(splits):
-            fitted = (
-                clone(model)
-                .set_params(**candidates[trial.number])
-                .fit(features[train], target[train])
-            )
-            scores.append(fitted.score(features[test], target[test]))
+            candidate.fit(features[train], target[train])
+            scores.append(candidate.score(features[test], target[test]))
             trial.report(scores[-1], fold)
             if len(scores) < len(splits) and trial.should_prune():
                 raise optuna.TrialPruned
         return np.mean(scores)
 
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(direction="maximize", pruner=optuna.pruners.WilcoxonPruner())
-    study.optimize(objective, n_trials=count, n_jobs=2)
+    study.optimize(objective)
+
+
+def wilcoxon(model, space, count, *data):
+    """In two processes, since Optuna's own `n_jobs` is threads."""
+    candidates = list(ParameterSampler(space, count, random_state=0))
+    journal = os.path.abspath(f"journal-{os.urandom(4).hex()}")
+    study = shared_study(journal)
+    Parallel(2)([delayed(wilcoxon_worker)(journal, model, candidates, *data)] * 2)
     return candidates[study.best_trial.number]
 
 
@@ -126,9 +146,9 @@ def search_cv():
         runs["Optuna Wilcoxon"] = from_cold(wilcoxon, model, space, count, *data)
         full_seconds = runs["RandomizedSearchCV"][0]
         yield f"{task}: RandomizedSearchCV, s", full_seconds
+        ours = searches["GatedSearchCV"].result_
+        yield f"{task}: GatedSearchCV, share of the fits", ours.spent / ours.full_cost
         for name, (seconds, params) in runs.items():
+            winner = clone(model).set_params(**params)
             yield f"{task}: {name}, times as fast", full_seconds / seconds
-            yield (
-                f"{task}: {name}, winner's score",
-                cross_val_score(clone(model).set_params(**params), *data, cv=CV).mean(),
-            )
+            yield f"{task}: {name}, winner's score", cross_val_score(winner, *data, cv=CV).mean()

@@ -107,9 +107,8 @@ def faces():
 def plain_draw(rng, noise, gated_rung):
     """One draw of the regime study, as it would first be written."""
     truth = rng.standard_normal(400)
-    curves = (truth[:, None] + noise * rng.standard_normal((400, 8))).cumsum(axis=1) / np.arange(
-        1, 9
-    )
+    folds = truth[:, None] + noise * rng.standard_normal((400, 8))
+    curves = folds.cumsum(axis=1) / np.arange(1, 9)
     curves[:, -1] = truth
     regrets = []
     for rung in (1, gated_rung):

@@ -66,7 +66,8 @@ def empty_folds():
         seconds = workload.seconds_since_the_first_call()
         return count / seconds, time.time() - start - seconds
 
-    tuner, _ = rate(lambda workload, count: stock_tuner(workload, SPACE, range(FOLDS), count), 150)
+    tuner, _ = rate(lambda workload, count: stock_tuner(workload, SPACE, range(FOLDS), count), 300)
+    yield "a Tuner, 300 configurations: a second", tuner
     for count, workers in ((10_000, 2), (3000, 2), (1000, 0)):
         mine, start_up = rate(lambda load, n, workers=workers: ours(load, n, workers), count)
         yield f"{count:,} configurations, workers={workers}: a second", mine
