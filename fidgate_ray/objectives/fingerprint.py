@@ -2,11 +2,13 @@
 
 import hashlib
 import inspect
+import json
 import os
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -16,6 +18,7 @@ import pandas as pd
 
 from fidgate_ray.records.labels import PLAIN
 
+_LONG = 100
 _LIBRARIES = (
     sysconfig.get_path("stdlib"),
     *site.getsitepackages(),
@@ -48,6 +51,8 @@ def _chunks(value: Any, enclosing: set[int]) -> Iterator[Any]:
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"{value.dtype}{value.shape}".encode()
         yield np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+    elif text := _long_json(value):
+        yield text.encode()
     elif id(value) not in enclosing:
         enclosing.add(id(value))
         yield f"{type(value).__qualname__}(".encode()
@@ -59,6 +64,15 @@ def _chunks(value: Any, enclosing: set[int]) -> Iterator[Any]:
             yield b"?"
         yield b")"
         enclosing.discard(id(value))
+
+
+def _long_json(value: Any) -> str:
+    """A long list or dict of plain data, which JSON writes ten times as fast as a walk does."""
+    if type(value) in (list, tuple, dict) and len(value) >= _LONG:
+        with suppress(TypeError, ValueError):
+            text = json.dumps(value)
+            return "" if f'"{os.sep}' in text else text  # Paths need the walk.
+    return ""
 
 
 def _parts(value: Any) -> Any:

@@ -4,6 +4,8 @@ import math
 import traceback
 from collections import deque
 from collections.abc import Iterator
+from functools import reduce
+from operator import add
 from time import perf_counter
 from typing import Any
 
@@ -33,6 +35,7 @@ class Runner:
         self._under_way: Trial | None = None
         self._generator: Iterator[Any] | None = None
         self._yielded = 0
+        self._total = 0.0  # Of the values of the trial under way.
 
     def work(self, cutoffs: Cutoffs, slice_s: float) -> list[Trial]:
         """Work until the queue is empty or an evaluation ends after `slice_s`.
@@ -46,7 +49,8 @@ class Runner:
             trial = self.queue[0]
             touched.append(trial)
             if trial is not self._under_way:
-                self._under_way = trial
+                # Not `sum`, which rounds otherwise than adding one fold at a time does.
+                self._under_way, self._total = trial, reduce(add, trial.values, 0.0)
                 self._decide(trial, cutoffs)
             late = False
             while trial.status == RUNNING and not late:
@@ -145,18 +149,21 @@ class Runner:
     def _record(self, trial: Trial, rung: int, value: Any) -> None:
         skipped = [math.nan] * (rung - 1 - len(trial.curve))
         if type(value) is Scored:
-            trial.details = [*(trial.details or []), value.details]
+            trial.details = trial.details or []
+            trial.details.append(value.details)
             value = value.score
-        score = value = as_score(value)
-        values = [*trial.values, *skipped, value]
+        score = as_score(value)
+        trial.values += [*skipped, score]
         if self._ladder.kind == "folds":
-            score = self._aggregate(values)
-        trial.values, trial.curve = values, [*trial.curve, *skipped, self._objective.sign * score]
+            self._total += score
+            score = self._aggregate(trial.values)
+        # The curve grows last: a value counts only once the curve has its rung.
+        trial.curve += [*skipped, self._objective.sign * score]
 
     def _aggregate(self, values: list[float]) -> float:
         aggregate = self._objective.aggregate
         try:
-            return as_score(aggregate(list(values)) if aggregate else sum(values) / len(values))
+            return as_score(aggregate(list(values)) if aggregate else self._total / len(values))
         except (BadScore, ArithmeticError, ValueError) as error:
             # A ratio to the spread, say, has no value on one fold.
             if len(values) < self._ladder.rungs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 
 def recent_from(rung: int) -> int:
@@ -25,7 +26,8 @@ class Cutoffs:
         floor = self.floors.get(len(curve))
         if floor is None or not curve[-1] < floor:
             return None
-        return None if self.lenient and max(curve[recent_from(len(curve)) :]) >= floor else floor
+        latest_first = islice(reversed(curve), len(curve) - recent_from(len(curve)))
+        return None if self.lenient and any(score >= floor for score in latest_first) else floor
 
 
 MEASURE_EVERY_RUNG = Cutoffs()

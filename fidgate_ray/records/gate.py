@@ -1,7 +1,7 @@
 """The calibration's verdict."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from fidgate_ray.records.ladder import Ladder
@@ -70,7 +70,7 @@ class Gate:
 
     def to_dict(self) -> dict[str, Any]:
         """For JSON, which has null and no NaN."""
-        facts = asdict(self)
+        facts = vars(self) | {"passed": list(self.passed)}
         for name in _MEASURES:
             facts[name] = [None if math.isnan(value) else value for value in facts[name]]
         return facts

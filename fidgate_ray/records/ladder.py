@@ -1,6 +1,8 @@
 """The rungs of an objective, and what each costs."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
 Kind = Literal["folds", "steps", "fidelities"]
@@ -35,4 +37,8 @@ class Ladder:
 
     def cost_to(self, rung: int) -> float:
         """The cost of every evaluation up to and including `rung`."""
-        return sum(self.costs[:rung]) if self.costs else rung
+        return self._running_costs[rung] if self.costs else rung
+
+    @cached_property
+    def _running_costs(self) -> list[float]:
+        return list(accumulate(self.costs or (), initial=0.0))

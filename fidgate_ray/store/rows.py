@@ -29,7 +29,7 @@ def to_row(trial: Trial) -> tuple[Any, ...]:
         trial.seconds,
         trial.seed,
         json.dumps(point if _PLAIN.issuperset(map(type, point)) else encode(list(point))),
-        pack(*trial.values),
+        pack(*trial.values[: len(curve)]),
         pack(*curve),
         _storable(trial.reason),
         trial.floor,

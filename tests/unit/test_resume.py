@@ -11,6 +11,7 @@ from ray import tune
 import fidgate_ray as fg
 from fidgate_ray.driver.resume import Request
 from fidgate_ray.driver.run import run
+from fidgate_ray.objectives.fingerprint import digest
 from tests.helpers import POLICIES, UNIT, decisions, here, noisy_study
 
 PAIRINGS = [(policy, "random") for policy in POLICIES] + [
@@ -122,6 +123,15 @@ def test_a_changed_study_is_refused_and_the_run_is_untouched(change, options, me
     with pytest.raises(fg.UsageError, match=message):
         here(noisy_study(**change), 60, run_dir="run", **options)
     assert Path("run/run.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize("count", [3, 300])
+@pytest.mark.parametrize("item", [str, lambda n: {"text": [n, None]}, lambda n: (np.ones(2), n)])
+def test_a_digest_sees_one_changed_record_and_no_changed_folder(count, item):
+    records = [item(n) for n in range(count)]
+    assert digest(records) == digest([item(n) for n in range(count)])
+    assert digest(records) != digest([*records[:-1], item(-1)])
+    assert digest([*records, "/laptop/a.png"]) == digest([*records, "/cluster/a.png"])
 
 
 def test_changed_data_code_or_constants_do_not_mix_with_old_scores():
