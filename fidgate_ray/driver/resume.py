@@ -38,7 +38,8 @@ def fresh_start(request: Request, size: float) -> Start:
     if budget is None:
         raise UsageError(
             f"The space has {'endlessly many' if size == math.inf else f'{size:,}'} "
-            "configurations. Say how many to try with num_samples=, or give time_budget_s=."
+            "configurations. Say how many to try with num_samples= (--num-samples), or give "
+            "time_budget_s= (--time-budget-s)."
         )
     return Start(settings, [budget], searched=not request.calibrate_only)
 

@@ -1,9 +1,11 @@
 """The `fidgate` command. Each command imports what it needs, so that --help is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from fidgate_ray import __version__
 from fidgate_ray.faces.cli import analysis, regimes, search
 from fidgate_ray.faces.cluster import commands as cluster
 from fidgate_ray.records.errors import FidgateError, UsageError
@@ -22,6 +24,15 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 )
 for operation in (cluster.status, cluster.logs, cluster.stop, cluster.fetch):
     app.command()(operation)
+
+
+@app.callback(invoke_without_command=True)
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"fidgate {__version__}")
+        raise typer.Exit
 
 
 def main() -> None:

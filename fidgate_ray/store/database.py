@@ -37,8 +37,14 @@ CREATE TABLE trials (
 STARTED = "(rung > 0 OR status = 'failed')"
 
 
-def holds_run(folder: str | Path) -> bool:
-    return (Path(folder).expanduser() / FILE_NAME).is_file()
+def file_of(run: str | Path) -> Path:
+    """A run that is being read may be named by its directory, or by its file."""
+    path = Path(run).expanduser()
+    return path if path.name == FILE_NAME and path.is_file() else path / FILE_NAME
+
+
+def holds_run(run: str | Path) -> bool:
+    return file_of(run).is_file()
 
 
 def in_memory() -> sqlite3.Connection:
@@ -48,10 +54,10 @@ def in_memory() -> sqlite3.Connection:
 
 
 @contextmanager
-def reading(run_dir: Path) -> Iterator[sqlite3.Connection]:
+def reading(run_dir: str | Path) -> Iterator[sqlite3.Connection]:
     """A read-only view of a run, which may be in progress."""
-    file = run_dir / FILE_NAME
-    if not holds_run(run_dir):
+    file = file_of(run_dir)
+    if not file.is_file():
         raise StoreError(f"{run_dir} holds no run: it has no {FILE_NAME}. Check the path.")
     damaged = f"{file} is damaged, or is not a run (%s). Restore a copy, or use a new run_dir."
     try:

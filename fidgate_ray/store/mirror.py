@@ -26,11 +26,11 @@ _log = logging.getLogger(__name__)
 
 def read_run(run_dir: str) -> Snapshot:
     if not is_remote(run_dir):
-        return Snapshot.read(Path(run_dir).expanduser())
+        return Snapshot.read(run_dir)
     with TemporaryDirectory() as folder:
         if not Remote(run_dir).download(Path(folder) / database.FILE_NAME):
             raise StoreError(f"{without_secrets(run_dir)} holds no run. Check the URI.")
-        return Snapshot.read(Path(folder))
+        return Snapshot.read(folder)
 
 
 class Remote:
@@ -109,7 +109,7 @@ class Mirror:
                     f"run_dir. If its machine is gone, try again in {left + 1:.0f} s."
                 )
             if self._remote.download(stored):
-                Snapshot.read(Path(scratch))
+                Snapshot.read(scratch)
                 database.install(stored, self._file)
             else:
                 self._file.unlink(missing_ok=True)

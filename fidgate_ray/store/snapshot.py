@@ -22,7 +22,7 @@ class Snapshot:
         self.facts = database.read_facts(connection)
 
     @classmethod
-    def read(cls, run_dir: Path) -> "Snapshot":
+    def read(cls, run_dir: str | Path) -> "Snapshot":
         with database.reading(run_dir) as source:
             return cls(database.checked_copy(source))
 

@@ -103,5 +103,5 @@ class Store:
         except (OSError, sqlite3.Error) as error:
             raise StoreError(
                 f"Cannot write to {self.name}: {error}. What was stored is intact. If the disk "
-                "is full or read-only, mend that and resume with the same run_dir."
+                "is full or read-only, mend that and resume; otherwise use another run_dir."
             ) from error

@@ -32,6 +32,7 @@ SAVED = {
     "quoted decimal commas": WIDE.to_csv(index=False, decimal=","),
     "tabs in UTF-16": WIDE.to_csv(index=False, sep="\t").encode("utf-16"),
     "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "typeset minus signs": WIDE.assign(config=range(40)).to_csv().replace("-", "\u2212"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "capitals and spaces": CLEAN.replace("fold", " Fold "),
     "title and blank rows": "Results, March 2026\n\n"
@@ -57,6 +58,13 @@ def test_files_as_people_save_them(name):
     assert found.to_dict()["policies"] == audit_of(CLEAN).to_dict()["policies"]
 
 
+@pytest.mark.parametrize("name", ["λ±°", "modèle", "模型"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_names_are_read_as_they_were_written(name, encoding):
+    found = audit_of(WIDE.assign(config=[name] + ["other"] * 39).to_csv().encode(encoding))
+    assert set(found.example_parameters.config) == {name, "other"}
+
+
 @pytest.mark.parametrize("table", [WIDE, LONG, LONG.set_index(["config", "fold"])])
 def test_parquet(table):
     table.to_parquet("results.parquet")
@@ -74,11 +82,13 @@ def test_parquet(table):
         (CLEAN.partition("\n")[2], {}, "needs a header|Two columns"),
         (CLEAN.partition("\n")[0], {}, "no rows"),
         ("", {}, "empty"),
+        (WIDE.to_parquet(), {}, "not text"),
+        (WIDE.assign(fold2=np.nan).to_csv(), {}, "No configuration has a score at rung 3 of 11"),
         ('id,fold0,fold1\na,950,"1,020"\nb,"1,100",990\n', {}, "thousands or decimals"),
         (pd.concat([LONG, LONG[:1]]).to_csv(index=False), {}, "more than one score"),
         (LONG.assign(a=LONG.score).rename(columns={"score": "b"}).to_csv(), {}, "--metric"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_what_is_ambiguous_or_broken_is_named(content, options, message):
     with pytest.raises(fg.UsageError, match=message):

@@ -50,6 +50,13 @@ def test_the_notebook_view_and_the_csv_keep_text_as_text(awkward):
     assert cells == {MARKUP, "'=1+1", "'@SUM(A1)", "-1", ""}
 
 
+def test_a_run_may_be_named_by_its_file(awkward):
+    assert fg.load("run/run.sqlite").best_score == awkward.best_score
+    assert cli("status", "run/run.sqlite")["spent"] == awkward.spent
+    page = cli("report", "run/run.sqlite")["report"]
+    assert page == "run/report.html" and "The best of 120" in Path(page).read_text()
+
+
 def test_a_large_run_makes_a_small_page():
     replay(fold_table(rows=100_000, folds=4)).report("page.html")
     assert Path("page.html").stat().st_size < 2_000_000

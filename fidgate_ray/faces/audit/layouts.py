@@ -74,9 +74,12 @@ def _rung_columns(names: Iterable[str], hints: Hints) -> list[str]:
 
 
 def _only(candidates: Sequence[str], what: str, option: str) -> str:
-    if len(candidates) != 1:
-        found = f"any of {', '.join(candidates)}" if candidates else "none of the columns"
-        raise UsageError(f"{what.capitalize()} could be {found}. Name it with {option}.")
+    if not candidates:
+        raise UsageError(f"No column seems to hold {what}. Name one with {option}.")
+    if len(candidates) > 1:
+        raise UsageError(
+            f"{what.capitalize()} could be any of {', '.join(candidates)}. Name it with {option}."
+        )
     return candidates[0]
 
 

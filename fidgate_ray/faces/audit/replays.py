@@ -89,6 +89,12 @@ def _stated(recorded: Recorded, mode: str | None, kind: str | None) -> tuple[str
 
 def _usable_rows(recorded: Recorded) -> Any:
     """The complete rows, in an order that does not depend on the file's."""
+    if (is_empty := np.isnan(recorded.scores).all(axis=0)).any():
+        rung = int(is_empty.argmax())
+        raise UsageError(
+            f"No configuration has a score at rung {rung + 1} of {len(is_empty)}. Fill that "
+            "column, or remove it."
+        )
     rows = np.flatnonzero(recorded.complete)
     if len(rows) < MIN_CALIBRATION or recorded.scores.shape[1] < 2:
         total, rungs = recorded.scores.shape

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -10,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from fidgate_ray.records.errors import UsageError
@@ -23,10 +23,11 @@ _FOOTER = r"(totals?|sum|mean|average|avg|median|std|stdev|min|max):*"
 
 def read_sheet(file: Path, is_header: Callable[[list[str]], bool]) -> pd.DataFrame:
     """The table under the first row that `is_header` accepts, or else the first full row."""
-    decoded = from_bytes(file.read_bytes()).best()
-    if decoded is None:
+    content = file.read_bytes()
+    # UTF-8 or UTF-16. An older code page differs only in names, which escapes keep distinct.
+    text = re.sub("\r\n?", "\n", content.decode(json.detect_encoding(content), "backslashreplace"))
+    if "\0" in text:
         raise UsageError(f"{file} is not text. Save it as CSV or Parquet.")
-    text = re.sub("\r\n?", "\n", str(decoded))
     try:
         separator = _separator(text, file)
         stream = io.StringIO(text)

@@ -27,8 +27,8 @@ _STEP = "training_iteration"
 
 def read_recorded(source: str, hints: Hints) -> Recorded:
     path = Path(source).expanduser()
-    if is_remote(source) or holds_run(source) or path.name == FILE_NAME:
-        return _our_run(source.removesuffix(FILE_NAME) or ".")
+    if is_remote(source) or holds_run(source):
+        return _our_run(source)
     if path.is_dir():
         return _tune_experiment(path, hints)
     if not path.is_file():

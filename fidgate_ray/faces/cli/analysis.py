@@ -9,7 +9,7 @@ from fidgate_ray.faces.cli import options as o
 from fidgate_ray.faces.cli.output import answer, working
 from fidgate_ray.records.errors import UsageError
 from fidgate_ray.records.places import is_remote
-from fidgate_ray.store.database import holds_run
+from fidgate_ray.store.database import file_of, holds_run
 
 
 def audit(
@@ -55,7 +55,7 @@ def report(
     json: o.Json = False,
 ) -> None:
     """Write one self-contained HTML page."""
-    page = output or Path(run if holds_run(run) else "") / "report.html"
+    page = output or (file_of(run).parent if holds_run(run) else Path()) / "report.html"
     with working():
         if holds_run(run) or is_remote(run):
             from fidgate_ray.results.result import load

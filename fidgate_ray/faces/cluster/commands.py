@@ -77,7 +77,7 @@ def _overview(run: str) -> dict[str, Any]:
         from fidgate_ray.store.mirror import read_run
 
         return {"run_dir": without_secrets(run)} | database.overview(read_run(run).connection)
-    with database.reading(Path(run).expanduser()) as source:
+    with database.reading(run) as source:
         return {"run_dir": run} | database.overview(source)
 
 

@@ -37,7 +37,7 @@ def missing(*requirements: str) -> list[str]:
 def overview(run_dir: str) -> dict[str, Any] | None:
     if not database.holds_run(run_dir):
         return None
-    with database.reading(Path(run_dir).expanduser()) as source:
+    with database.reading(run_dir) as source:
         return database.overview(source)
 
 

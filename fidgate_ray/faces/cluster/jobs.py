@@ -48,8 +48,9 @@ class Jobs:
                 yield
         except AuthenticationError:
             raise ClusterError(
-                f"{self.address} refused the token, or got none. Set RAY_AUTH_MODE=token, and put "
-                "the cluster's token in RAY_AUTH_TOKEN or ~/.ray/auth_token."
+                f"This machine has no token for {self.address}, or the cluster refused the token. "
+                "Put the cluster's in RAY_AUTH_TOKEN or ~/.ray/auth_token, and set RAY_AUTH_MODE "
+                "as the cluster has it: token or disabled."
             ) from None
         except OSError:
             raise ClusterError(
