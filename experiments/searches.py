@@ -1,6 +1,6 @@
 """Each search at one budget: against random search, and against itself with no pruning.
 
-    python -m experiments.searches --seeds 4
+    python -m experiments.searches --seeds 4 --first-seed 4
 
 "best" is the best full score among the trials that the cost of BUDGET full evaluations paid for.
 "safe" is how often none of those that were pruned would have beaten it.
@@ -21,7 +21,7 @@ from experiments.problems import studies
 from fidgate_ray.records.trial import PRUNED
 from fidgate_ray.search.local import DEFAULT_BATCH
 
-PROBLEMS = ("backtest-factors", "backtest-breakout", "cv-ridge")
+PROBLEMS = ("backtest-factors", "backtest-breakout", "cv-ridge", "epochs-descent")
 SEARCHES = ("random", "hill", "genetic", "tpe")
 problem_named = cache(studies)
 
@@ -58,13 +58,13 @@ def one_run(problem, search, policy, seed, budget):
     return problem, search, policy, sign * best, afforded, is_safe
 
 
-def main(seeds: int = 4, budget: int = 100):
+def main(seeds: int = 4, first_seed: int = 0, budget: int = 100):
     plans = [
         (problem, search, policy, seed, budget)
         for problem in PROBLEMS
         for search in SEARCHES
         for policy in ("guarded", "full")
-        for seed in range(seeds)
+        for seed in range(first_seed, first_seed + seeds)
     ]
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         rows = list(pool.map(one_run, *zip(*plans, strict=True)))
