@@ -98,14 +98,15 @@ def test_error_score():
 
 def test_nested_cross_validation():
     data = make_classification(90, random_state=0)
-    arguments = (LogisticRegression(), {"C": [0.01, 1]})
+    arguments = (LogisticRegression(), {"fit_intercept": [True, False]})
     ours = cross_val_score(fg.GatedSearchCV(*arguments, n_iter=None, cv=2), *data, cv=3)
     assert ours == pytest.approx(cross_val_score(GridSearchCV(*arguments, cv=2), *data, cv=3))
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("model", "space"), [(Ridge(), {"alpha": [0.1, 1]}), (LogisticRegression(), {"C": [0.1, 1]})]
+    ("model", "space"),
+    [(Ridge(), {"alpha": [0.1, 1]}), (LogisticRegression(), {"tol": [1e-4, 1e-3]})],
 )
 @pytest.mark.parametrize("error_score", ["raise", np.nan])
 def test_it_passes_the_checks_that_randomized_search_passes(model, space, error_score):
