@@ -16,6 +16,8 @@ import fidgate_ray as fg
 from tests.helpers import depths, fold_table, replay, running_means
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
+# These trials are so quick that one actor could run them all before a second has started.
+ONE_AT_A_TIME = {"max_concurrent_trials": 1}
 
 
 def fit(trainable, space, scheduler, **config):
@@ -83,7 +85,8 @@ def test_trials_that_skip_steps_or_report_no_number_do_not_cost_the_winner():
 
 
 def test_a_sorted_grid_is_sampled_and_the_winner_is_a_finisher(shared_ray):
-    results = fit(train, {"x": tune.grid_search(range(60, 0, -1))}, fg.GatedASHAScheduler())
+    grid = {"x": tune.grid_search(range(60, 0, -1))}
+    results = fit(train, grid, fg.GatedASHAScheduler(), **ONE_AT_A_TIME)
     winner, report = fg.best_result(results)
     assert results.get_best_result().metrics["training_iteration"] < 6
     assert (winner.config, winner.metrics["training_iteration"]) == ({"x": 1}, 6)
@@ -144,7 +147,7 @@ def test_a_restored_tuner_keeps_its_gate(shared_ray):
     tune.Tuner(
         train,
         param_space={"x": tune.grid_search(range(50))},
-        tune_config=tune.TuneConfig(scheduler=scheduler, reuse_actors=True),
+        tune_config=tune.TuneConfig(scheduler=scheduler, reuse_actors=True, **ONE_AT_A_TIME),
         run_config=tune.RunConfig(
             name="tuned", storage_path=str(Path.cwd()), verbose=0, callbacks=[Interrupt()]
         ),
