@@ -6,7 +6,7 @@ _LARGEST_BATCH = 512
 _SLOW_EVALUATION_S = 0.5
 _MEMORY = 0.8
 # Trials in flight carry cutoffs that lag. They stay a small part of those that have ended.
-_ENDED_PER_BATCHED = 16
+_ENDED_PER_BATCHED = 8
 
 
 class Pace:

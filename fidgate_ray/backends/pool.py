@@ -6,6 +6,7 @@ import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +18,14 @@ from fidgate_ray.backends.backend import SLICE_S, Backend
 from fidgate_ray.backends.crew import Call, Crew, Hand
 from fidgate_ray.backends.pace import Pace
 from fidgate_ray.backends.staffing import Staffing, is_alive
-from fidgate_ray.backends.worker import Briefing, Report
+from fidgate_ray.backends.worker import Briefing, Order, Report
 from fidgate_ray.objectives.objective import Objective
 from fidgate_ray.objectives.runner import failure, next_rung
+from fidgate_ray.records.collector import rare_collections
 from fidgate_ray.records.cutoffs import MEASURE_EVERY_RUNG, Cutoffs
 from fidgate_ray.records.errors import UsageError
 from fidgate_ray.records.resources import Resources
-from fidgate_ray.records.trial import RUNNING, Trial
+from fidgate_ray.records.trial import RUNNING, Trial, packed
 
 ATTEMPTS = 3
 _POLL_S = 0.1
@@ -83,6 +85,8 @@ class Pool(Backend):
         self._accused: deque[Trial] = deque()  # Suspects that wait for an idle actor.
         self._suspects: set[Trial] = set()
         self._strikes: Counter[tuple[int, int]] = Counter()
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(rare_collections())
 
     def wanted(self) -> int:
         places = len(self._openings())
@@ -98,7 +102,8 @@ class Pool(Backend):
         return changed
 
     def close(self) -> None:
-        self._crew.disband()
+        with self._cleanup:
+            self._crew.disband()
 
     def _is_pipelined(self, hand: Hand) -> bool:
         if not self._pace.is_quick or (hand.calls and not hand.calls[0].slice_s):
@@ -132,7 +137,7 @@ class Pool(Backend):
     def _call(self, hand: Hand, trials: list[Trial], slice_s: float) -> None:
         if not hand.calls:
             hand.since = time.monotonic()
-        reply = hand.actor.work.remote(trials, self._cutoffs, slice_s)
+        reply = hand.actor.work.remote(Order([*map(packed, trials)], self._cutoffs, slice_s))
         hand.calls.append(Call(reply, trials, slice_s))
 
     def _collect(self) -> Iterable[Trial]:
@@ -165,9 +170,9 @@ class Pool(Backend):
         held = {trial.id: trial for trial in _at_stake(hand)}
         hand.calls.popleft()
         hand.since = time.monotonic()
-        touched = [held.pop(copy.id) for copy in report.touched]
-        for trial, copy in zip(touched, report.touched, strict=True):
-            trial.absorb(copy)
+        touched = [held.pop(trial_id) for trial_id in report.outcomes]
+        for trial in touched:
+            trial.absorb(report.outcomes[trial.id])
         hand.under_way = touched[-1] if touched and touched[-1].status == RUNNING else None
         ended = touched[:-1] if hand.under_way else touched
         self._suspects.difference_update(ended)

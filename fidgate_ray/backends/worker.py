@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import starmap
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from fidgate_ray.objectives.runner import Runner
 from fidgate_ray.records.cutoffs import Cutoffs
-from fidgate_ray.records.trial import Trial
+from fidgate_ray.records.trial import Packed, Trial
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -31,8 +32,16 @@ class Briefing(NamedTuple):
     timeout_s: float | None
 
 
+class Order(NamedTuple):
+    """One argument, because Ray serialises each on its own, and a bare list item by item."""
+
+    trials: list[Packed]
+    cutoffs: Cutoffs
+    slice_s: float
+
+
 class Report(NamedTuple):
-    touched: list[Trial]
+    outcomes: dict[int, Packed]  # By id, for each trial that was touched, in order.
     evaluations: int
     seconds: float
 
@@ -50,11 +59,11 @@ class Worker:
         threadpool_limits(briefing.threads)
         return str(ray.get_runtime_context().get_node_id())
 
-    def work(self, trials: list[Trial], cutoffs: Cutoffs, slice_s: float) -> Report:
-        """Go on with the trial under way, then with `trials`. Those not reached are given up."""
+    def work(self, order: Order) -> Report:
+        """Go on with the trial under way, then with the order's. Those not reached are given up."""
         runner = self._runner
         before, start = runner.evaluations, perf_counter()
-        runner.queue.extend(trials)
-        touched = runner.work(cutoffs, slice_s)
+        runner.queue.extend(starmap(Trial, order.trials))
+        outcomes = {t.id: t.outcome() for t in runner.work(order.cutoffs, order.slice_s)}
         runner.drop_unstarted()
-        return Report(touched, runner.evaluations - before, perf_counter() - start)
+        return Report(outcomes, runner.evaluations - before, perf_counter() - start)

@@ -7,6 +7,7 @@ from typing import Any, Final, Literal
 Point = tuple[Any, ...]
 """One entry for each axis of the space: a number, a choice's position, or None if inactive."""
 
+Packed = tuple[Any, ...]
 Status = Literal["running", "paused", "complete", "pruned", "failed"]
 RUNNING: Final = "running"
 PAUSED: Final = "paused"
@@ -40,16 +41,14 @@ class Trial:
     status: Status = RUNNING
     until: int = 0  # The rung at which a worker hands it back.
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Several times quicker than the default for slots, and trials cross to workers in bulk.
-        return Trial, _fields(self)
+    def outcome(self) -> Packed:
+        """What a worker can change in its copy, for the driver's trial to `absorb`."""
+        scores = self.values, self.curve, self.details, self.spent, self.seconds
+        return *scores, self.reason, self.floor, self.trace, self.status
 
-    def absorb(self, copy: "Trial") -> None:
-        """Take over what a worker did to its copy."""
-        self.values, self.curve, self.details = copy.values, copy.curve, copy.details
-        self.spent, self.seconds = copy.spent, copy.seconds
-        self.reason, self.floor, self.trace = copy.reason, copy.floor, copy.trace
-        self.status = copy.status
+    def absorb(self, outcome: Packed) -> None:
+        self.values, self.curve, self.details, self.spent, self.seconds = outcome[:5]
+        self.reason, self.floor, self.trace, self.status = outcome[5:]
 
     def prune(self, rule: str, floor: float) -> None:
         self.reason, self.floor, self.status = rule, floor, PRUNED
@@ -58,7 +57,8 @@ class Trial:
         self.reason, self.trace, self.status = reason, trace, FAILED
 
 
-_fields = attrgetter(*(each.name for each in fields(Trial)))
+# Trials cross to workers in bulk, and plain tuples pickle several times quicker than objects.
+packed = attrgetter(*(each.name for each in fields(Trial)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A run at one instant. It lives in memory, so it outlasts the run's directory."""
 
-import gc
 import sqlite3
 import struct
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fidgate_ray.records.collector import rare_collections
 from fidgate_ray.records.errors import StoreError
 from fidgate_ray.records.trial import Trial
 from fidgate_ray.stats.rho import Matrix
@@ -41,14 +41,8 @@ class Snapshot:
             ) from error
 
     def all_trials(self) -> list[Trial]:
-        # The collector would walk the growing list again and again, for half of the time.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with rare_collections():
             return list(self.trials())
-        finally:
-            if was_collecting:
-                gc.enable()
 
     def matrix(self, column: str, where: str = database.STARTED) -> Matrix:
         """`curve` or `returned`, one row a trial, with NaN past the rung that it reached."""

@@ -1,3 +1,5 @@
+import gc
+
 """Real Ray actors, on the embedded cluster."""
 
 import os
@@ -98,6 +100,13 @@ def test_data_is_shared_threads_are_limited_and_everything_is_released():
         lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == "zombie"
     )
     assert eventually(lambda: not ray.util.list_named_actors(all_namespaces=True))
+
+
+def test_the_garbage_collector_is_left_as_it_was_even_after_an_error():
+    before = gc.get_threshold()
+    with pytest.raises(fg.ObjectiveError):
+        fg.Study(lambda c, f: None, UNIT, folds=2, mode="max").tune(3)
+    assert gc.get_threshold() == before
 
 
 def test_a_dying_worker_is_retried_and_a_killer_fails_alone():
