@@ -1,7 +1,6 @@
-import gc
-
 """Real Ray actors, on the embedded cluster."""
 
+import gc
 import os
 import signal
 import sys

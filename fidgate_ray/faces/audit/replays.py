@@ -89,15 +89,14 @@ def _stated(recorded: Recorded, mode: str | None, kind: str | None) -> tuple[str
 
 def _usable_rows(recorded: Recorded) -> Any:
     """The complete rows, in an order that does not depend on the file's."""
-    if (is_empty := np.isnan(recorded.scores).all(axis=0)).any():
-        rung = int(is_empty.argmax())
+    total, rungs = recorded.scores.shape
+    if empty := np.flatnonzero(np.isnan(recorded.scores).all(axis=0)).tolist():
         raise UsageError(
-            f"No configuration has a score at rung {rung + 1} of {len(is_empty)}. Fill that "
-            "column, or remove it."
+            f"No configuration has a score at rung {empty[0] + 1} of {rungs}. Fill that column, "
+            "or remove it."
         )
     rows = np.flatnonzero(recorded.complete)
-    if len(rows) < MIN_CALIBRATION or recorded.scores.shape[1] < 2:
-        total, rungs = recorded.scores.shape
+    if len(rows) < MIN_CALIBRATION or rungs < 2:
         raise UsageError(
             f"Only {len(rows)} of {total} configurations have a score at all {rungs} rungs. "
             f"An audit needs at least {MIN_CALIBRATION}, and two rungs. Record a sample with no "
