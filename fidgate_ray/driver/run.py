@@ -13,6 +13,7 @@ from fidgate_ray.driver.problem import Problem
 from fidgate_ray.driver.resume import Request, Start, check_same_study, fresh_start, resumed_start
 from fidgate_ray.policies.plan import Plan
 from fidgate_ray.policies.roster import Roster
+from fidgate_ray.records.collector import rare_collections
 from fidgate_ray.records.trial import COMPLETE, Trial
 from fidgate_ray.results.result import Result
 from fidgate_ray.search.sampling import InOrder
@@ -42,7 +43,8 @@ def run(
                 return Result(earlier, store.name, partial(_config, problem, start.settings.seed))
         else:
             start = fresh_start(request, problem.space.size)
-        plan = _plan(problem, request, start, earlier)
+        with rare_collections():
+            plan = _plan(problem, request, start, earlier)
         store.begin(_facts(problem, start, digests), afresh=earlier is None)
         del earlier
         start_backend: Callable[[], Backend]
@@ -72,7 +74,7 @@ def _is_done(earlier: Snapshot, start: Start) -> bool:
 
 def _plan(problem: Problem, request: Request, start: Start, earlier: Snapshot | None) -> Plan:
     settings = start.settings
-    stored = earlier.all_trials() if earlier else []
+    stored = list(earlier.trials()) if earlier else []
     for trial in stored if problem.space.derived else ():
         if trial.status != COMPLETE:
             # What `sample_from` gave may be an object, of which only the repr was stored.

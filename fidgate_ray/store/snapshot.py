@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from fidgate_ray.records.collector import rare_collections
 from fidgate_ray.records.errors import StoreError
 from fidgate_ray.records.trial import Trial
 from fidgate_ray.stats.rho import Matrix
@@ -39,10 +38,6 @@ class Snapshot:
             raise StoreError(
                 f"A stored trial is damaged ({error}). Restore a copy, or use a new run_dir."
             ) from error
-
-    def all_trials(self) -> list[Trial]:
-        with rare_collections():
-            return list(self.trials())
 
     def matrix(self, column: str, where: str = database.STARTED) -> Matrix:
         """`curve` or `returned`, one row a trial, with NaN past the rung that it reached."""
