@@ -1,6 +1,6 @@
 """Runs fidgate_ray and its peers side by side, and prints ratios with their spread.
 
-    python -m experiments.benchmark                  # everything: about half an hour on 2 cores
+    python -m experiments.benchmark                  # everything: about 75 minutes on 2 cores
     python -m experiments.benchmark empty sleeping   # some groups
 
 Ours always runs with the store on and the default policy.
