@@ -13,7 +13,7 @@ from fidgate_ray.records.gate import Gate, Verdict
 from fidgate_ray.records.ladder import Ladder
 from fidgate_ray.records.settings import MIN_CALIBRATION, Settings
 from fidgate_ray.stats.ranks import rho_by_rung
-from fidgate_ray.stats.rho import Matrix, rho_interval
+from fidgate_ray.stats.rho import Matrix, first_passing, rho_interval
 from fidgate_ray.stats.ties import levels
 
 FIRST_LOOK = 20
@@ -57,8 +57,8 @@ def judge(
         most = min(LARGEST, int(budget * _STEERED_SHARE) if settings.is_steered else budget)
         if examined < most and _pays(evidence, next_look - examined, budget - examined, ladder):
             return min(next_look, most)
-        passed = (evidence >= _LIKELY) & (_first(evidence >= _SURE) < ladder.rungs)
-    verdict: Verdict = "open" if _first(passed) < ladder.rungs else "closed"
+        passed = (evidence >= _LIKELY) & (first_passing(evidence >= _SURE) < ladder.rungs)
+    verdict: Verdict = "open" if first_passing(passed) < ladder.rungs else "closed"
     return _gate(
         "flat" if np.isnan(rho[-1]) else verdict, rho, passed, examined, size, ladder, settings
     )
@@ -66,11 +66,14 @@ def judge(
 
 def _pays(evidence: Matrix, more: int, remaining: int, ladder: Ladder) -> bool:
     """Whether the earlier gate that more trials might show is worth running them in full."""
-    sure = _first(evidence >= _SURE)
+    sure = first_passing(evidence >= _SURE)
     if sure < ladder.rungs:
-        likely, possible = _first(evidence >= 0), _first(evidence >= _RULED_OUT)
+        likely, possible = first_passing(evidence >= 0), first_passing(evidence >= _RULED_OUT)
     else:
-        likely, possible = sure, _first(~(evidence < _RULED_OUT_FOR_GOOD) & _could_vary(evidence))
+        likely, possible = (
+            sure,
+            first_passing(~(evidence < _RULED_OUT_FOR_GOOD) & _could_vary(evidence)),
+        )
     waste = ladder.cost_to(ladder.rungs) - min(ladder.cost_to(likely), ladder.full_cost)
     gain = (1 - ladder.cost_to(possible) / ladder.cost_to(sure)) * ladder.full_cost
     return more * waste < _WORTH * gain * remaining
@@ -85,11 +88,6 @@ def _fisher(rho: Any) -> Any:
     return np.arctanh(np.clip(rho, -0.9999, 0.9999))
 
 
-def _first(passed: NDArray[np.bool_]) -> int:
-    """The first rung below the full one that passed, or else the full one."""
-    return 1 + int(np.argmax(np.append(passed[:-1], True)))
-
-
 def _gate(
     verdict: Verdict,
     rho: Matrix,
@@ -99,7 +97,7 @@ def _gate(
     ladder: Ladder,
     settings: Settings,
 ) -> Gate:
-    rung, (low, high) = _first(passed), rho_interval(rho, size)
+    rung, (low, high) = first_passing(passed), rho_interval(rho, size)
     return Gate(
         verdict,
         rung,

@@ -26,8 +26,10 @@ class Cutoffs:
         floor = self.floors.get(len(curve))
         if floor is None or not curve[-1] < floor:
             return None
+        if not self.lenient:
+            return floor
         latest_first = islice(reversed(curve), len(curve) - recent_from(len(curve)))
-        return None if self.lenient and any(score >= floor for score in latest_first) else floor
+        return None if any(score >= floor for score in latest_first) else floor
 
 
 MEASURE_EVERY_RUNG = Cutoffs()

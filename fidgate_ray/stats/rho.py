@@ -17,6 +17,11 @@ def rho_of_ranks(ranks: NDArray[Any]) -> Matrix:
     return np.clip(rho, -1, 1)
 
 
+def first_passing(passed: NDArray[np.bool_]) -> int:
+    """The first rung below the full one that passed, or else the full one."""
+    return 1 + int(np.argmax(np.append(passed[:-1], True)))
+
+
 def rho_interval(rho: Matrix, size: int, z: float = 1.96) -> tuple[Matrix, Matrix]:
     """Fisher's interval with the variance of Bonett and Wright."""
     with np.errstate(divide="ignore"):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fidgate_ray.faces.regimes.shards import TOP, Case, Shard, Sums, added, measure, race_cost
+from fidgate_ray.stats.rho import first_passing
 
 _CELLS_A_SHARD = 160_000  # Small enough to stay in the processor's cache.
 _WORK_A_TASK = 5_000_000  # Cells, about 0.2 s: beside that, a Ray task's own cost is small.
@@ -83,7 +84,7 @@ def _summary(case: Case, sums: Sums, draws: int) -> dict[str, Any]:
         outcome = figure("regret", "regret", start - 1) | figure("found", "found", start - 1)
         return outcome | {"rung": start, "cost": race_cost(case, start)}
 
-    rung = 1 + int(np.argmax([*(mean["rho"][:-1] >= case.threshold), True]))
+    rung = first_passing(mean["rho"] >= case.threshold)
     naive, random = halving(1), figure("regret", "random")
     collapse = naive["regret"] / (random["regret"] or 1)
     collapse_se = np.hypot(naive["regret_se"], collapse * random["regret_se"]) / (
